@@ -1,0 +1,4 @@
+from storywire.cli import main
+
+if __name__ == "__main__":
+    main()

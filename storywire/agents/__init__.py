@@ -1,0 +1,1 @@
+"""Faust agents. Each puts one stage between topics, and holds no logic of its own."""

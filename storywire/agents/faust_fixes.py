@@ -1,0 +1,187 @@
+"""Every workaround for Faust, each with its reason. tests/agents covers them on a real broker.
+
+Faust only reads here. It commits no offsets and keeps no tables, because neither its
+exactly-once mode nor its tables are sound, and it sends
+nothing, because it only logs a send that the broker refuses.
+"""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import aiokafka
+import faust
+import mode
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import IllegalStateError, NoOffsetForPartitionError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+from faust.types.tuples import ConsumerMessage
+
+from storywire.records.internal import Input
+from storywire.settings import Settings
+
+SESSION_SECONDS = 10  # how long a dead agent's partitions wait; Faust's default is a minute
+_MOST_RECORDS = 2000
+_POLL_SECONDS = 0.2
+
+
+class Batch(NamedTuple):
+    """One fetch from one partition. No committed record lies between `start` and the first."""
+
+    partition: int
+    start: int
+    records: list[Input]
+
+
+Positions = Callable[[set[int]], Awaitable[Mapping[int, int]]]
+
+
+class ReadingApp(faust.App):
+    """A Faust app whose one topic, `batches`, gives a list of `Batch` for each fetch.
+
+    It asks `positions` where to read each assigned partition from: after every rebalance, and
+    after `must_seek` is set. It fetches again once the agent sets `free`.
+    """
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
+        enable_kafka_producer = False
+
+    def __init__(
+        self, settings: Settings, group: str, topic: str, folder: Path, positions: Positions
+    ) -> None:
+        self.brokers = [address.strip() for address in settings.broker.split(",")]
+        self.positions = positions
+        self.must_seek = True
+        self.free = asyncio.Event()
+        super().__init__(
+            group,
+            broker=[f"kafka://{address}" for address in self.brokers],  # confluent:// is mute
+            datadir=folder,
+            env_prefix="STORYWIRE_FAUST_",  # or an unrelated BROKER_URL would win over ours
+            agent_supervisor=mode.CrashingSupervisor,  # the default restarts past the failed input
+            web_enabled=False,  # it would listen on every interface
+            topic_allow_declare=False,  # it would create topics with its own settings
+            topic_disable_leader=True,
+            stream_wait_empty=False,
+            stream_recovery_delay=0,
+            broker_session_timeout=SESSION_SECONDS,
+        )
+        self.batches = self.topic(topic, schema=_AsFetched(), acks=False)
+
+    @property
+    def failure(self) -> BaseException | None:
+        """An embedded app that crashes does not end its process, so someone has to look."""
+        return self._crash_reason if self._crashed.is_set() else None
+
+    def _new_transport(self) -> Any:
+        return _Transport(self.conf.broker_consumer, self)
+
+
+class _AsFetched(faust.Schema[Any, Any]):
+    """Agents decode for themselves: a value that Faust cannot decode silently stops a stream."""
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    app: ReadingApp
+    _starts: dict[int, int]
+
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        """Faust's would read uncommitted records, and hold each idle fetch for 1.5 seconds."""
+        return aiokafka.AIOKafkaConsumer(
+            bootstrap_servers=self.app.brokers,
+            client_id=self.app.conf.id,
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            auto_offset_reset="none",  # never skip silently over records that retention took
+            isolation_level="read_committed",
+            fetch_max_wait_ms=200,
+            max_partition_fetch_bytes=2 << 20,
+            session_timeout_ms=SESSION_SECONDS * 1000,
+            heartbeat_interval_ms=1000,
+        )
+
+    async def seek_all(self, offsets: Mapping[TP, int]) -> None:
+        self._starts = {}
+        for partition, offset in offsets.items():
+            with suppress(IllegalStateError):  # revoked meanwhile, so another seek is coming
+                self._ensure_consumer().seek(aiokafka.TopicPartition(*partition), offset)
+                self._starts[partition.partition] = offset
+
+    async def fetch(self, assigned: set[TP]) -> list[Batch] | None:
+        """None if a rebalance has undone our seeks."""
+        consumer = self._ensure_consumer()
+        # Faust fetches beneath the call that looks for a coordinator error, and so hangs on one.
+        consumer._coordinator.check_errors()
+        sought = {partition for partition in assigned if partition.partition in self._starts}
+        if not sought:
+            with consumer._subscription.fetch_context():  # or it counts as stuck, and leaves
+                await asyncio.sleep(_POLL_SECONDS)
+            return []
+        try:
+            fetched = await self._fetch_records(consumer, sought, _POLL_SECONDS, _MOST_RECORDS)
+        except NoOffsetForPartitionError:
+            return None
+        batches = []
+        for (topic, number), records in fetched.items():
+            inputs = [
+                Input(one.key, one.value, one.timestamp / 1000, topic, number, one.offset)
+                for one in records
+            ]
+            batches.append(Batch(number, self._starts[number], inputs))
+            self._starts[number] = inputs[-1].offset + 1
+        return batches
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """It would warn for ever that no offset is being committed."""
+
+
+class _Consumer(driver.Consumer):
+    app: ReadingApp
+    _thread: _ConsumerThread
+    _message_numbers = itertools.count()
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Called last in a rebalance, so it would overwrite a seek made in any hook."""
+        self.app.must_seek = True
+        self.app.free.set()  # a rebalance drops the message that the agent was to get
+        return {}
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Any]]:
+        """One message a fetch: Faust's cost for each message would limit the whole pipeline."""
+        app, thread = self.app, self._thread
+        try:
+            # Faust's own back-pressure sleeps for a whole second at a time.
+            await asyncio.wait_for(app.free.wait(), _POLL_SECONDS)
+        except TimeoutError:
+            return
+        if not self.flow_active:
+            await asyncio.sleep(_POLL_SECONDS / 10)
+            return
+        assigned = self.assignment()
+        if app.must_seek:
+            app.must_seek = False
+            offsets = await app.positions({tp.partition for tp in assigned})
+            known = {tp: offsets[tp.partition] for tp in assigned if tp.partition in offsets}
+            await thread.call_thread(thread.seek_all, known)
+        batches = await thread.call_thread(thread.fetch, assigned)
+        app.must_seek |= batches is None or not self.flow_active
+        if batches and not app.must_seek:
+            app.free.clear()
+            tp = TP(batches[0].records[0].topic, batches[0].partition)
+            fields: Any = (*tp, next(self._message_numbers), 0.0, 0, None, None, batches, None)
+            yield tp, ConsumerMessage(*fields, 0, 0, tp, generation_id=app.consumer_generation_id)
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer

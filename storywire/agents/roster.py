@@ -1,0 +1,60 @@
+"""The agents: which stage each runs, and between which topics."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from storywire.records.internal import Input, Mixed, Pause, Reading, Tick, TopicName, Withdrawal
+
+if TYPE_CHECKING:
+    from storywire.stages.base import Stage
+
+
+class Agent(NamedTuple):
+    name: str
+    stage_name: str
+    reads: TopicName
+    writes: tuple[TopicName, ...]
+    decode: Callable[[Input], Any]
+
+    def stage_type(self) -> "type[Stage[Any, Any]]":
+        """Imported late, so that a process loads spaCy or numba only if its agents need it."""
+        stage: type[Stage[Any, Any]] = getattr(
+            import_module(f"storywire.stages.{self.name}"), self.stage_name
+        )
+        return stage
+
+
+def _json(kind: Any) -> Callable[[Input], Any]:
+    decoder = msgspec.json.Decoder(kind)
+    return lambda record: decoder.decode(record.value or b"")
+
+
+AGENTS = {
+    agent.name: agent
+    for agent in (
+        Agent(
+            "entities",
+            "EntityStage",
+            "articles",
+            ("internal.entities", "rejected"),
+            lambda record: record,
+        ),
+        Agent(
+            "topics",
+            "TopicStage",
+            "internal.entities",
+            ("internal.mixtures", "documents", "topics"),
+            _json(Reading | Withdrawal | Tick),
+        ),
+        Agent(
+            "storylines",
+            "StorylineStage",
+            "internal.mixtures",
+            ("events", "assignments", "stories"),
+            _json(Mixed | Withdrawal | Pause),
+        ),
+    )
+}

@@ -1,0 +1,43 @@
+"""The `storywire` command. Each command imports what it needs when it runs, to start quickly."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from storywire.cli import broker, demo, entities, evaluate, publish, run, subscribe, track, up
+from storywire.errors import StorywireError
+
+app = typer.Typer(
+    help="Turn a stream of news articles into storylines.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    track.track,
+    entities.entities,
+    evaluate.evaluate,
+    up.up,
+    publish.publish,
+    subscribe.subscribe,
+    run.run,
+    broker.broker,
+    demo.demo,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # The matrices are small: more BLAS threads only get in each other's way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="storywire")
+    except StorywireError as error:
+        sys.exit(f"storywire: {error}")
+    except OSError as error:
+        sys.exit(f"storywire: {error.strerror or error}: {error.filename or 'input or output'}")

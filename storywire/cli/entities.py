@@ -1,0 +1,31 @@
+import sys
+
+from storywire.cli import options
+from storywire.cli.display import print_json_line
+from storywire.cli.reading import Skipped, lines_of
+from storywire.records.internal import Reading
+
+
+def entities(
+    files: options.Files,
+    pipeline: options.Pipeline = None,
+    config: options.Config = None,
+    changes: options.Changes = None,
+) -> None:
+    """Print each article's named entities, as JSON Lines."""
+    settings = options.settings_of(config, changes, pipeline=pipeline)
+    skipped = Skipped()
+    with lines_of(files, "Reading", bar=not sys.stdout.isatty()) as lines:
+        from storywire.stages.base import batched
+        from storywire.stages.entities import EntityStage
+
+        stage = EntityStage.start(settings.model)
+        for batch in batched(lines):
+            outputs = stage.process(batch)
+            skipped.note_rejections(outputs)
+            for _, _, reading in outputs:
+                if isinstance(reading, Reading):
+                    print_json_line(
+                        {"article_id": reading.article.id, "entities": reading.entities}
+                    )
+    skipped.set_exit_status()

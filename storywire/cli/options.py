@@ -1,0 +1,42 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from storywire.errors import StorywireError
+from storywire.settings import Settings
+
+Files = Annotated[
+    list[Path], Argument(metavar="FILE...", help="JSON Lines, plain or compressed; - for stdin.")
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any setting; may be repeated.")
+]
+BrokerAddress = Annotated[
+    str | None, Option("--broker", metavar="HOST:PORT", help="Kafka [default: 127.0.0.1:9092].")
+]
+Prefix = Annotated[str | None, Option(help="The start of every topic's name [default: storywire].")]
+State = Annotated[Path | None, Option(metavar="DIR", help="Where snapshots are kept.")]
+Pipeline = Annotated[str | None, Option(help="A spaCy pipeline, by name or path.")]
+Granularity = Annotated[
+    str | None, Option(help="event, storyline, or a number between them from -1 to 1.")
+]
+Seed = Annotated[int | None, Option(help="The same articles and seed give the same stories.")]
+Port = Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")]
+BrokerFolder = Annotated[
+    Path | None, Option("--dir", metavar="DIR", help="Where Kafka keeps its data.")
+]
+
+
+def settings_of(config: Path | None, changes: list[str] | None, **flags: Any) -> Settings:
+    overrides: dict[str, Any] = {}
+    for change in changes or ():
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise StorywireError(f"--set takes NAME=VALUE, not '{change}'.")
+        overrides[name.strip().replace("-", "_")] = value
+    overrides |= {name: value for name, value in flags.items() if value is not None}
+    return Settings.load(config, **overrides)

@@ -1,0 +1,36 @@
+from contextlib import closing, suppress
+from typing import Annotated, Literal
+
+from typer import Option
+
+from storywire.cli import options
+from storywire.cli.display import print_event, print_json_line
+
+
+def subscribe(
+    broker: options.BrokerAddress = None,
+    as_json: Annotated[bool, Option("--json", help="Print events as JSON Lines.")] = False,
+    start: Annotated[
+        Literal["beginning", "now"], Option("--from", help="Where to start.")
+    ] = "beginning",
+    types: Annotated[
+        list[str] | None, Option("--type", help="Only events of this type; may be repeated.")
+    ] = None,
+    desk: Annotated[str | None, Option(help="Only this desk's events.")] = None,
+    idle_timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="Stop when nothing has come for this long.")
+    ] = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+    changes: options.Changes = None,
+) -> None:
+    """Print storyline events as they happen."""
+    from storywire.streams import subscriber
+
+    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
+    events = subscriber.subscribe(
+        start=start, types=types or (), desk=desk, idle_timeout=idle_timeout, settings=settings
+    )
+    with suppress(KeyboardInterrupt), closing(events):
+        for event in events:
+            (print_json_line if as_json else print_event)(event)

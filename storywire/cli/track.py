@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from typer import Option
+
+from storywire.cli import options
+from storywire.cli.display import counted, out, print_stories
+from storywire.cli.reading import Skipped, track_files
+from storywire.errors import StorywireError
+
+
+def track(
+    files: options.Files,
+    assignments: Annotated[
+        Path | None, Option(metavar="OUT", help="Write each article's story here, as JSON Lines.")
+    ] = None,
+    top: Annotated[int, Option(min=0, max=1000, help="How many stories to show.")] = 15,
+    granularity: options.Granularity = None,
+    pipeline: options.Pipeline = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    changes: options.Changes = None,
+) -> None:
+    """Turn files into storylines in one process, with no broker."""
+    settings = options.settings_of(
+        config, changes, granularity=granularity, pipeline=pipeline, seed=seed
+    )
+    if assignments:
+        if assignments.resolve() in {file.resolve() for file in files}:
+            raise StorywireError(f"--assignments would overwrite the input {assignments}.")
+        assignments.open("ab").close()  # fail now, rather than after the work
+    skipped = Skipped()
+    outcome = track_files(files, settings, skipped)
+    if assignments:
+        with assignments.open("wb") as file:
+            for key in outcome.order:
+                row = {
+                    "article_id": key[1],
+                    "story_id": outcome.final(key),
+                    "first_story_id": outcome.first[key],
+                }
+                file.write(msgspec.json.encode(row) + b"\n")
+    if stories := outcome.top_stories(top):
+        print_stories(stories)
+    articles = counted(len(outcome.first), "article")
+    out.print(f"{articles} in {counted(outcome.story_count, 'story', 'stories')}.")
+    skipped.set_exit_status()

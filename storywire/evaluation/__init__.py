@@ -1,0 +1,1 @@
+"""Scoring stories against labels, and fitting settings to them."""

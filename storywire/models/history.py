@@ -1,0 +1,80 @@
+"""Semantic history: how past slices become the next slice's topic priors.
+
+Section 2.1 of AlSumait, Barbará and Domeniconi, "The Role of Semantic History on Online
+Generative Topic Modeling".
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from storywire.models.kernel import F32, I64, U32, kernel
+
+
+class WordTable(NamedTuple):
+    """A row of weights by topic for each term. Terms are sorted."""
+
+    terms: U32
+    weights: F32
+
+
+class Memory(NamedTuple):
+    """ω. Each past slice has one of `window` (oldest first), or else `decay` to the power of
+    its age: 1 is the paper's full memory."""
+
+    window: tuple[float, ...] | None
+    decay: float
+    as_probabilities: bool
+    vocabulary_limit: int
+
+
+@kernel
+def rows_of(known: U32, terms: U32) -> I64:
+    """Each term's place in the sorted `known`, or -1."""
+    rows = np.searchsorted(known, terms)
+    for index in range(len(rows)):
+        if rows[index] == len(known) or known[rows[index]] != terms[index]:
+            rows[index] = -1
+    return rows
+
+
+def remember(memory: Memory, past: Sequence[WordTable], counts: WordTable) -> list[WordTable]:
+    """The history once the slice with these word-topic counts has joined it."""
+    if memory.as_probabilities:
+        # Scaled to the mean topic's tokens: bare probabilities would all sink below the floor b.
+        totals = counts.weights.sum(axis=0)
+        scale = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)
+        counts = WordTable(counts.terms, (counts.weights * scale).astype(np.float32))
+    if memory.window is not None:
+        return [*past, counts][-len(memory.window) :] if memory.window else []
+    shares = [memory.decay] * len(past) + [1.0]
+    return [_weighted_sum([*past, counts], shares, memory.vocabulary_limit)]
+
+
+def next_prior(memory: Memory, past: Sequence[WordTable], floor: float, width: int) -> WordTable:
+    """β^{t+1} = B^t ω (equation 2.1), and never below b."""
+    if not past:
+        return WordTable(np.zeros(0, np.uint32), np.zeros((0, width), np.float32))
+    shares = [1.0] * len(past) if memory.window is None else memory.window[-len(past) :]
+    total = _weighted_sum(past[-len(shares) :], shares, memory.vocabulary_limit)
+    return WordTable(total.terms, np.maximum(total.weights, np.float32(floor)))
+
+
+def _weighted_sum(tables: Sequence[WordTable], shares: Sequence[float], limit: int) -> WordTable:
+    terms = np.sort(np.concatenate([table.terms for table in tables]))
+    terms = terms[np.diff(terms.astype(np.int64), prepend=-1) != 0]
+    weights = np.zeros((len(terms), tables[0].weights.shape[1]), np.float32)
+    for table, share in zip(tables, shares, strict=True):
+        _add_rows(weights, rows_of(terms, table.terms), table.weights, np.float32(share))
+    if len(terms) > limit:
+        kept = np.sort(np.argsort(-weights.sum(axis=1), kind="stable")[:limit])
+        terms, weights = terms[kept], weights[kept]
+    return WordTable(terms, weights)
+
+
+@kernel
+def _add_rows(total: F32, rows: I64, weights: F32, share: np.float32) -> None:
+    for index in range(len(rows)):
+        for column in range(total.shape[1]):
+            total[rows[index], column] += share * weights[index, column]

@@ -1,0 +1,139 @@
+"""One desk's storyline model: the state that the kernels share, and its growth and forgetting."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from storywire.models import memory as articles
+from storywire.models import partition as stories
+from storywire.models import rcrp
+from storywire.models.assignment import Arrival, Decision, Rules, assign, empty_tuning
+from storywire.models.intake import Intake, take_in
+from storywire.models.kernel import F64, I64, kernel
+from storywire.models.memory import NEIGHBOURS, NEXT, OLDEST, Features, Memory
+from storywire.models.particles import (
+    END,
+    FIRST,
+    NO_STORY,
+    announced,
+    empty_particles,
+    settle_first,
+)
+from storywire.models.partition import JOURNALLED, Partition
+from storywire.models.weighting import Background, Terms, Weighting, empty_background
+
+_FIRST_CAPACITY = 256
+
+
+class Shape(NamedTuple):
+    """The settings that the state's layout depends on."""
+
+    particles: int
+    window: int
+    window_epochs: int
+    epoch_days: float
+    topics: int
+    sketch_bytes: int
+
+
+def empty_partition(shape: Shape, capacity: int, seed: int) -> Partition:
+    return Partition(
+        stories.empty_members(capacity),
+        empty_particles(
+            shape.particles, shape.window, NEIGHBOURS, capacity, shape.window_epochs, seed
+        ),
+    )
+
+
+@kernel
+def forget(partition: Partition, first: int, end: int) -> None:
+    """Take the articles with these serials out of their stories."""
+    for serial in range(first, end):
+        if announced(partition.particles, serial) != NO_STORY:
+            stories.reassign(partition, serial, NO_STORY)
+    while partition.particles.span[FIRST] < end:
+        settle_first(partition.particles)
+
+
+@dataclass
+class StorylineModel:
+    shape: Shape
+    memory: Memory
+    background: Background
+    partition: Partition
+    tuning: F64
+
+    @classmethod
+    def start(cls, shape: Shape, seed: int) -> Self:
+        return cls(
+            shape,
+            articles.empty_memory(_FIRST_CAPACITY, shape.topics, shape.sketch_bytes),
+            empty_background(),
+            empty_partition(shape, _FIRST_CAPACITY, seed),
+            empty_tuning(),
+        )
+
+    def take_in(
+        self, weighting: Weighting, terms: Terms, features: Features, replaces: int = -1
+    ) -> Intake:
+        span = self.memory.span
+        if span[NEXT] - span[OLDEST] == len(self.memory.live):
+            self.grow()
+        return take_in(self.memory, self.background, weighting, terms, features, replaces)
+
+    def grow(self) -> None:
+        self.partition = stories.doubled(self.partition, np.arange(*self.memory.span))
+        self.memory = articles.doubled(self.memory)
+
+    def arrival(self, intake: Intake, features: Features) -> Arrival:
+        return Arrival(int(features.day // self.shape.epoch_days), intake.mass, features.length)
+
+    def assign(
+        self, rules: Rules, intake: Intake, features: Features
+    ) -> tuple[Decision, list[list[int]]]:
+        """Place the original that was just taken in. Also returns the journal of changes."""
+        arrival = self.arrival(intake, features)
+        decision = assign(
+            self.partition, self.memory, self.tuning, rules, arrival, intake.neighbours
+        )
+        members = self.partition.members
+        return decision, members.journal[: members.tallies[JOURNALLED]].tolist()
+
+    def withdraw(self, serial: int) -> None:
+        self.memory.live[serial % len(self.memory.live)] = 0
+        stories.reassign(self.partition, serial, NO_STORY)
+
+    def forget_before(self, serial: int) -> None:
+        forget(self.partition, self.memory.span[OLDEST], serial)
+        self.memory.span[OLDEST] = serial
+
+    def latest_members(self, story: int, most: int) -> I64:
+        return stories.latest_members(self.partition.members, story, most)
+
+    def typicality(self, serials: I64, among: I64) -> F64:
+        """Each article's mean similarity to the others in `among`."""
+        others = serials[:, None] != among
+        similarities = articles.cosines(self.memory, serials, among) * others
+        return np.asarray(similarities.sum(axis=1) / np.maximum(others.sum(axis=1), 1))
+
+    def mean_mixture(self, serials: list[int]) -> F64:
+        """Zeros if none of the articles has an informative mixture."""
+        rows = [serial % len(self.memory.live) for serial in serials]
+        roots = self.memory.mixtures[rows].astype(np.float64)
+        total = (roots * roots).sum(axis=0)
+        return np.asarray(total / max(total.sum(), 1.0))
+
+    def reshape(self, shape: Shape, seed: int) -> None:
+        """Adopt other settings: count the announced stories anew, with every particle on them."""
+        memory, (members, old) = self.memory, self.partition
+        capacity = len(memory.live)
+        if shape.topics != self.shape.topics:
+            self.memory = memory._replace(mixtures=np.zeros((capacity, shape.topics), np.uint8))
+        particles = empty_partition(shape, capacity, seed).particles._replace(story_of=old.story_of)
+        particles.span[FIRST] = particles.span[END] = memory.span[NEXT]
+        members.epochs[:] = memory.days // shape.epoch_days
+        for row in np.arange(*memory.span) % capacity:
+            if (story := old.story_of[row]) != NO_STORY:
+                rcrp.count_in(particles.settled, story, members.epochs[row], members.masses[row])
+        self.shape, self.partition = shape, Partition(members, particles)

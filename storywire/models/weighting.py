@@ -1,0 +1,106 @@
+"""An article's terms as evidence: each is weighed by how much it surprises the background."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from storywire.models.kernel import F32, F64, I64, U8, U16, U32, kernel, tight_kernel
+
+# Weaker terms than these add nothing measurable, and dropping them bounds every later cost.
+KEPT_TERMS = 96
+WEIGHT_SCALE = 65535.0
+
+_SKETCH_BITS = 18
+_HALVE_AT = 4e6  # terms counted; halving makes the background follow the stream
+_UNSURPRISING = 0.02  # a term with this share of the stream says nothing
+_LEAD_TERMS = 35.0
+
+
+class Weighting(NamedTuple):
+    repeat_power: float
+    lead_boost: float
+    surprise_power: float
+    language_prior: float  # the Dirichlet prior of the background, in terms
+    topic_discount: float
+    kind_weights: F64
+
+
+class Terms(NamedTuple):
+    ids: U32
+    counts: U16
+    positions: U16
+    kinds: U8
+    frequencies: F32  # in the language at large
+    topic_probabilities: F32  # under the article's topic mixture; may be empty
+
+
+class Vector(NamedTuple):
+    """Unit length, strongest term first."""
+
+    ids: U32
+    weights: U16
+    rows: I64  # of the `Terms` that it came from
+
+
+class Background(NamedTuple):
+    """How many articles used each term, in a count-min sketch so that its size is fixed."""
+
+    counts: F32
+    total: F64
+
+
+def empty_background() -> Background:
+    return Background(np.zeros((2, 1 << _SKETCH_BITS), np.float32), np.zeros(1))
+
+
+@tight_kernel
+def _cells(term: np.uint32) -> tuple[int, int]:
+    return int(term) & ((1 << _SKETCH_BITS) - 1), int(term) >> (32 - _SKETCH_BITS)
+
+
+@tight_kernel
+def _uses(background: Background, term: np.uint32) -> float:
+    first, second = _cells(term)
+    return float(min(background.counts[0, first], background.counts[1, second]))
+
+
+@tight_kernel
+def observe(background: Background, ids: U32, mass: float) -> None:
+    counts = background.counts
+    for term in ids:
+        first, second = _cells(term)
+        raised = _uses(background, term) + mass
+        counts[0, first] = max(counts[0, first], raised)
+        counts[1, second] = max(counts[1, second], raised)
+    background.total[0] += mass * len(ids)
+    if background.total[0] > _HALVE_AT:
+        background.total[0] /= 2
+        for cell in range(counts.shape[1]):
+            counts[0, cell] /= 2
+            counts[1, cell] /= 2
+
+
+@kernel
+def weigh(weighting: Weighting, background: Background, terms: Terms) -> Vector:
+    prior = weighting.language_prior if terms.frequencies.sum() > 0 else 0.0
+    total = background.total[0] + prior + 2000.0
+    weights = np.empty(len(terms.ids))
+    for row in range(len(weights)):
+        # Doubled, because stop words are half of running text and are not counted here.
+        expected = prior * 2 * min(terms.frequencies[row], 1e-3)
+        share = (_uses(background, terms.ids[row]) + expected + 0.5) / total
+        surprise = math.log(_UNSURPRISING / share)
+        if len(terms.topic_probabilities) and terms.topic_probabilities[row] > share:
+            surprise -= weighting.topic_discount * math.log(terms.topic_probabilities[row] / share)
+        weights[row] = (
+            float(terms.counts[row]) ** weighting.repeat_power
+            * (1 + weighting.lead_boost * math.exp(-float(terms.positions[row]) / _LEAD_TERMS))
+            * weighting.kind_weights[terms.kinds[row]]
+            * max(surprise, 0.05) ** weighting.surprise_power
+        )
+    rows = np.argsort(-weights, kind="mergesort")[:KEPT_TERMS]
+    rows = rows[weights[rows] > 0]
+    kept = weights[rows]
+    scaled = np.rint(kept * (WEIGHT_SCALE / math.sqrt((kept * kept).sum())))
+    return Vector(terms.ids[rows], scaled.astype(np.uint16), rows)

@@ -1,0 +1,1 @@
+"""Articles, and every record that crosses a topic."""

@@ -1,0 +1,194 @@
+"""The article, and the one place where users' records become articles."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import msgspec
+
+from storywire.errors import ArticleError
+from storywire.records.dates import parse_date
+
+DEFAULT_DESK = "default"
+MAX_ARTICLE_BYTES = 1_000_000
+MAX_NAME_LENGTH = 2048
+MAX_NESTING = 32
+
+# Each field, then the aliases that fill it when it is absent, best first.
+_KEYS = {
+    "id": ("id",),
+    "published_at": ("published_at", "publishedAt", "date"),
+    "title": ("title", "headline"),
+    "text": ("text", "body", "content", "description"),
+    "url": ("url", "link"),
+    "source": ("source",),
+    "language": ("language",),
+    "desk": ("desk",),
+}
+_DESK = re.compile(r"\w[\w .-]{0,63}")
+_TRACKING_PARAMETER = re.compile(r"utm_\w+|fbclid|gclid|mc_[ce]id", re.IGNORECASE)
+
+
+class Article(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A news article. Only a title or a text is required."""
+
+    id: str = ""
+    published_at: datetime | None = None
+    title: str = ""
+    text: str = ""
+    url: str = ""
+    source: str = ""
+    language: str = ""
+    desk: str = DEFAULT_DESK
+    metadata: dict[str, Any] = {}
+
+    @property
+    def key(self) -> bytes:
+        return desk_key(self.desk, self.id)
+
+    @property
+    def outlet(self) -> str:
+        """Who published it, as far as is known: the source, else the URL's host."""
+        return self.source.casefold() or canonical_url(self.url).partition("/")[0]
+
+    @property
+    def content_digest(self) -> int:
+        """Equal for a repeat, different for an edit. Metadata has no part in it."""
+        content = (self.published_at, self.title, self.text, self.url, self.source, self.language)
+        return int(_digest(content)[:15], 16)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The flat JSON object that goes on the wire."""
+        fields = {name: value for name in _KEYS if (value := getattr(self, name))}
+        return self.metadata | fields
+
+
+ArticleLike = Article | Mapping[str, Any]
+
+
+def desk_key(desk: str, name: str) -> bytes:
+    return f"{desk}/{name}".encode()
+
+
+def split_key(key: bytes | None) -> tuple[str, str]:
+    """The desk and article id that a withdrawal names."""
+    try:
+        desk, _, article_id = (key or b"").decode().partition("/")
+    except UnicodeDecodeError:
+        desk = article_id = ""
+    if not (_DESK.fullmatch(desk) and 0 < len(article_id) <= MAX_NAME_LENGTH):
+        raise ArticleError("a null value withdraws an article, but the key is not desk/id")
+    return desk, article_id
+
+
+def encode_article(article: ArticleLike) -> bytes:
+    try:
+        return msgspec.json.encode(
+            article.to_dict() if isinstance(article, Article) else dict(article)
+        )
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ArticleError(f"the article cannot be written as JSON: {error}") from None
+
+
+def parse_article(record: bytes | ArticleLike) -> Article:
+    """Check a record and fill in its id. Raises `ArticleError` with a plain reason."""
+    fields = _decode(record if isinstance(record, bytes) else encode_article(record))
+    taken = {name: _take(fields, keys) for name, keys in _KEYS.items()}
+    published = taken.pop("published_at")
+    if isinstance(outlet := taken["source"], dict):  # NewsAPI's {"id": ..., "name": ...}
+        taken["source"] = outlet.get("name") or outlet.get("id")
+    texts = {name: _as_text(name, value) for name, value in taken.items()}
+    if not (texts["title"] or texts["text"]):
+        raise ArticleError("the article has neither a title nor a text")
+    for name in ("id", "source", "language"):
+        if len(texts[name]) > MAX_NAME_LENGTH:
+            raise ArticleError(f"'{name}' is longer than {MAX_NAME_LENGTH} characters")
+    texts["desk"] = texts["desk"] or DEFAULT_DESK
+    if not _DESK.fullmatch(texts["desk"]):
+        raise ArticleError("'desk' must be 1 to 64 letters, digits, spaces, dots or hyphens")
+    _check_nesting(fields)
+    published_at = None if published is None else parse_date(published)
+    texts["id"] = texts["id"] or _digest(
+        canonical_url(texts["url"])
+        or (published_at, texts["title"], texts["text"], texts["source"])
+    )
+    return Article(published_at=published_at, metadata=fields, **texts)
+
+
+def canonical_url(url: str) -> str:
+    """The URL without what varies between links to one page. Empty if it has no host."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return ""
+    if not parts.netloc:
+        return ""
+    query = sorted(
+        pair
+        for pair in parse_qsl(parts.query, keep_blank_values=True)
+        if not _TRACKING_PARAMETER.fullmatch(pair[0])
+    )
+    # The fragment stays: it is what tells the entries of a live blog apart.
+    host = parts.netloc.lower().removeprefix("www.")
+    return f"{host}/{parts.path.strip('/')}?{urlencode(query)}#{parts.fragment}"
+
+
+def _decode(record: bytes) -> dict[str, Any]:
+    if len(record) > MAX_ARTICLE_BYTES:
+        raise ArticleError(f"the record is larger than the limit of {MAX_ARTICLE_BYTES:,} bytes")
+    try:
+        fields = msgspec.json.decode(record.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ArticleError("the record is not UTF-8 text") from None
+    except msgspec.DecodeError as error:
+        raise ArticleError(f"the record is not valid JSON ({error})") from None
+    except RecursionError:
+        raise ArticleError(f"the record nests deeper than {MAX_NESTING} levels") from None
+    if not isinstance(fields, dict):
+        raise ArticleError("the record is not a JSON object")
+    return fields
+
+
+def _take(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    """Remove and return the first value that is not blank. Unused aliases stay as metadata."""
+    for key in keys:
+        value = fields.get(key)
+        if value is not None and not (isinstance(value, str) and not value.strip()):
+            return fields.pop(key)
+        if key == keys[0]:
+            fields.pop(key, None)
+    return None
+
+
+def _as_text(name: str, value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value.strip()
+    if name in ("id", "source", "desk") and type(value) is int:
+        return str(value)
+    if name == "id" and isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    kinds = {dict: "an object", list: "a list", bool: "true or false"}
+    raise ArticleError(f"'{name}' must be text, not {kinds.get(type(value), 'a number')}")
+
+
+def _check_nesting(fields: dict[str, Any]) -> None:
+    level: list[Any] = [fields]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise ArticleError(f"the record nests deeper than {MAX_NESTING} levels")
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:20]

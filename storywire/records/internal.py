@@ -1,0 +1,95 @@
+"""What agents send each other, and the envelopes in which stages take and give records."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from storywire.records.article import Article
+from storywire.records.public import Entity, Versioned
+
+TopicName = Literal[
+    "articles",
+    "documents",
+    "assignments",
+    "events",
+    "stories",
+    "topics",
+    "rejected",
+    "internal.entities",
+    "internal.mixtures",
+]
+
+# One row a distinct term, as a numpy dtype.
+TERM_LAYOUT = [
+    ("id", "<u4"),  # a stable hash
+    ("count", "<u2"),
+    ("position", "<u2"),  # of its first use, in terms, the title first
+    ("kind", "u1"),
+    ("frequency", "<f4"),  # in the language at large
+]
+WORD, NUMBER, NAME_WORD, PLACE_WORD, WHOLE_NAME = range(5)
+SKETCH_BYTES = 32
+
+
+class Terms(msgspec.Struct):
+    rows: bytes  # packed as TERM_LAYOUT
+    spellings: str  # one line a row
+    sketch: bytes  # MinHash of the opening, by which reprints are found
+
+
+class Reading(Versioned, tag="reading"):
+    """An article after the entity stage."""
+
+    article: Article
+    received_at: float
+    entities: list[Entity]
+    terms: Terms
+
+
+class Mixed(Versioned, tag="mixed"):
+    """An article after the topic stage, without its text."""
+
+    desk: str
+    article_id: str
+    headline: str
+    outlet: str
+    time: float  # its publication time, as the models take it
+    now: float  # the stream's clock
+    terms: Terms
+    first_topic: int  # the number in the id of the mixture's first topic
+    mixture: bytes  # float32 a topic; empty until topics are known
+    term_probabilities: bytes  # float32 a term; empty likewise
+
+
+class Withdrawal(Versioned, tag="withdrawal"):
+    desk: str
+    article_id: str
+
+
+class Tick(Versioned, tag="tick"):
+    """The input was idle at this wall time."""
+
+    time: float
+
+
+class Pause(Versioned, tag="pause"):
+    """A tick after the topic stage: each desk's clock at an idle moment."""
+
+    clocks: dict[str, float]
+
+
+class Input(NamedTuple):
+    """A record of the articles topic, as received."""
+
+    key: bytes | None
+    value: bytes | None
+    received_at: float
+    topic: str = ""
+    partition: int = 0
+    offset: int = 0
+
+
+class Output(NamedTuple):
+    topic: TopicName
+    key: bytes | None
+    value: Versioned | None  # None is a tombstone

@@ -1,0 +1,117 @@
+"""The values of the topics that users read. docs/records.md describes each field."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from storywire.records.article import Article
+
+SCHEMA_VERSION = 1
+
+EventType = Literal[
+    "article.assigned",
+    "article.moved",
+    "article.updated",
+    "article.withdrawn",
+    "story.created",
+    "story.updated",
+    "story.merged",
+    "story.split",
+    "story.surging",
+    "story.dormant",
+    "story.revived",
+    "story.closed",
+]
+Status = Literal["active", "dormant", "closed"]
+
+
+class Versioned(msgspec.Struct, kw_only=True, omit_defaults=True):
+    # A factory, because a plain default would be left out of the JSON.
+    schema: int = msgspec.field(default_factory=lambda: SCHEMA_VERSION)
+
+
+class Entity(msgspec.Struct, frozen=True):
+    text: str
+    label: str
+    count: int
+
+
+class Document(Versioned):
+    article: Article
+    entities: list[Entity]
+    topics: dict[str, float]
+
+
+class Why(msgspec.Struct):
+    """What an article shares with its story, strongest first."""
+
+    entities: list[str]
+    words: list[str]
+
+
+class Assignment(Versioned):
+    desk: str
+    article_id: str
+    story_id: str
+    confidence: float
+    why: Why | None = None
+    reprint_of: str | None = None
+
+
+class Story(Versioned):
+    desk: str
+    story_id: str
+    status: Status
+    headline: str
+    headline_article_id: str
+    words: list[str]
+    entities: list[str]
+    topics: dict[str, float]
+    articles: int
+    originals: int
+    sources: int
+    weight: int
+    first_published_at: datetime
+    last_published_at: datetime
+    strength: list[tuple[datetime, int]]
+    related: list[str]
+
+
+class Redirect(Versioned):
+    desk: str
+    story_id: str
+    merged_into: str
+
+
+class Event(Versioned):
+    type: EventType
+    desk: str
+    sequence: int
+    time: datetime
+    story_id: str
+    article_id: str | None = None
+    title: str | None = None
+    confidence: float | None = None
+    why: Why | None = None
+    reprint_of: str | None = None
+    from_story_id: str | None = None
+    merged_into: str | None = None
+    story: Story | None = None
+
+
+class Topic(Versioned):
+    desk: str
+    topic_id: str
+    words: list[str]
+    importance: float
+    drift: float
+
+
+class Rejection(Versioned):
+    reason: str
+    original: bytes | None
+    truncated: bool
+    topic: str
+    partition: int
+    offset: int

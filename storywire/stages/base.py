@@ -1,0 +1,69 @@
+"""What all stages have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, ClassVar, Generic, Self, TypeVar
+from zlib import crc32
+
+import msgspec
+
+from storywire.records.internal import Output
+from storywire.settings import ModelSettings
+from storywire.stages import snapshot
+
+_BATCH = 64
+
+
+class StageState(msgspec.Struct):
+    settings: ModelSettings
+
+
+Record = TypeVar("Record")
+State = TypeVar("State", bound=StageState)
+
+
+class Stage(ABC, Generic[Record, State]):
+    """Its outputs are a function of its settings and inputs alone, however they are batched."""
+
+    state_type: ClassVar[type[Any]]
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    @classmethod
+    def start(cls, settings: ModelSettings) -> Self:
+        return cls(cls.state_type(settings))
+
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        """The stage as saved, with the settings that it had then."""
+        return cls(snapshot.load(data, cls.state_type))
+
+    def save(self) -> bytes:
+        return snapshot.dump(self.state)
+
+    def reconfigure(self, settings: ModelSettings) -> None:
+        self.state.settings = settings
+
+    def prepare(self) -> None:
+        """Load what the first record would otherwise wait for, or fail on."""
+
+    @property
+    def digest(self) -> int:
+        """Covers what the stage has announced and may never contradict."""
+        return 0
+
+    @abstractmethod
+    def process(self, records: Sequence[Record]) -> list[Output]: ...
+
+
+def batched(inputs: Iterable[Record]) -> Iterator[list[Record]]:
+    remaining = iter(inputs)
+    while batch := list(islice(remaining, _BATCH)):
+        yield batch
+
+
+def stable_hash(text: str) -> int:
+    """Zero for the empty text."""
+    return crc32(text.encode())

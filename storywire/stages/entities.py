@@ -1,0 +1,114 @@
+"""The entity stage: checks each record, and reads its names and terms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from storywire.errors import ArticleError
+from storywire.ner.boilerplate import Boilerplate
+from storywire.ner.languages import language_of
+from storywire.ner.names import Mention, gather
+from storywire.ner.pipelines import load_pipeline
+from storywire.ner.recogniser import recognise
+from storywire.ner.terms import extract_terms, vocabulary_of
+from storywire.records.article import Article, parse_article, split_key
+from storywire.records.internal import Input, Output, Reading, Withdrawal
+from storywire.records.public import Rejection
+from storywire.stages.base import Stage, StageState
+
+_KEPT_REJECTED_BYTES = 4_000_000
+# Without word boundaries, the multilingual pipeline would take whole clauses for names.
+_UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "lo", "km", "my"})
+
+
+class EntityState(StageState):
+    desks: dict[str, None] = {}
+    boilerplate: Boilerplate = msgspec.field(default_factory=Boilerplate)
+
+
+class _Unread(NamedTuple):
+    place: int
+    article: Article
+    received_at: float
+    language: str
+    text: str
+
+
+class EntityStage(Stage[Input, EntityState]):
+    """Gives exactly one output for each input."""
+
+    state_type = EntityState
+
+    def prepare(self) -> None:
+        settings = self.state.settings
+        for pipeline in filter(None, settings.language_pipelines.values()):
+            load_pipeline(pipeline)
+        vocabulary_of(self.usual_language)
+
+    def process(self, records: Sequence[Input]) -> list[Output]:
+        outputs: dict[int, Output] = {}
+        by_pipeline: defaultdict[str, list[_Unread]] = defaultdict(list)
+        for place, record in enumerate(records):
+            try:
+                if record.value is None:
+                    desk, article_id = split_key(record.key)
+                    withdrawal = Withdrawal(desk, article_id)
+                    outputs[place] = Output("internal.entities", desk.encode(), withdrawal)
+                else:
+                    unread = self._admit(place, parse_article(record.value), record.received_at)
+                    by_pipeline[self._pipeline_for(unread.language)].append(unread)
+            except ArticleError as error:
+                outputs[place] = _rejection(record, str(error))
+        for pipeline, group in by_pipeline.items():
+            texts = [unread.text for unread in group]
+            found = recognise(load_pipeline(pipeline), texts) if pipeline else [[] for _ in texts]
+            for unread, mentions in zip(group, found, strict=True):
+                outputs[unread.place] = _reading(unread, mentions)
+        return [outputs[place] for place in range(len(records))]
+
+    @property
+    def usual_language(self) -> str:
+        language = load_pipeline(self.state.settings.pipeline).lang
+        return language if language and language != "xx" else "en"
+
+    def _admit(self, place: int, article: Article, received_at: float) -> _Unread:
+        settings, desks = self.state.settings, self.state.desks
+        if article.desk not in desks and len(desks) >= settings.max_desks:
+            raise ArticleError(f"there are already {len(desks)} desks, the limit (max_desks)")
+        desks[article.desk] = None
+        limit = settings.max_characters
+        body = self.state.boilerplate.strip(article.outlet, article.text[:limit])
+        text = "\n\n".join(filter(None, (article.title, body)))[:limit]
+        language = language_of(article.language, text, self.usual_language)
+        return _Unread(place, article, received_at, language, text)
+
+    def _pipeline_for(self, language: str) -> str:
+        settings = self.state.settings
+        if language in settings.language_pipelines:
+            return settings.language_pipelines[language]
+        if language == self.usual_language:
+            return settings.pipeline
+        return "" if language in _UNSPACED_LANGUAGES else settings.multilingual_pipeline
+
+
+def _reading(unread: _Unread, mentions: list[Mention]) -> Output:
+    names = gather(mentions)
+    terms = extract_terms(unread.text, names, vocabulary_of(unread.language))
+    entities = [name.to_entity() for name in names]
+    reading = Reading(unread.article, unread.received_at, entities, terms)
+    return Output("internal.entities", unread.article.desk.encode(), reading)
+
+
+def _rejection(record: Input, reason: str) -> Output:
+    key, value = record.key, record.value
+    rejection = Rejection(
+        reason=reason,
+        original=value and value[:_KEPT_REJECTED_BYTES],
+        truncated=len(value or b"") > _KEPT_REJECTED_BYTES,
+        topic=record.topic,
+        partition=record.partition,
+        offset=record.offset,
+    )
+    return Output("rejected", key and key[: _KEPT_REJECTED_BYTES // 4], rejection)

@@ -1,0 +1,89 @@
+"""A story's record: its headline, top words and entities, topics and counts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from storywire.records.dates import DAY, from_seconds
+from storywire.records.public import Story
+from storywire.stages.desk_state import DeskState
+from storywire.stages.story import StoryState
+from storywire.stages.topics import main_topics
+
+_SAMPLE = 24
+_SHOWN = 8
+_HEADLINE_EVERY = 50  # originals; sooner while the story is still doubling
+_HEADLINE_GAIN = 1.15
+
+
+def summarise(desk: DeskState, story: StoryState) -> Story:
+    sample = _sample(desk, story)
+    texts = [desk.texts[serial] for serial in sample]
+    related = sorted(story.related, key=story.related.__getitem__, reverse=True)
+    epoch_seconds = desk.model.shape.epoch_days * DAY
+    return Story(
+        desk=desk.name,
+        story_id=story.id,
+        status=story.status,
+        headline=story.headline,
+        headline_article_id=story.headline_id,
+        words=_commonest(text.words for text in texts),
+        entities=_commonest(text.entities for text in texts),
+        topics=main_topics(desk.name, desk.first_topic, desk.model.mean_mixture(sample), 0.1),
+        articles=story.articles,
+        originals=story.originals,
+        sources=len(story.sources),
+        weight=story.weight,
+        first_published_at=from_seconds(story.first_time),
+        last_published_at=from_seconds(story.last_time),
+        strength=[
+            (from_seconds(round(epoch * epoch_seconds)), strength)
+            for epoch, strength in sorted(story.strength.items())
+        ],
+        related=[other for other in related if other in desk.stories and other != story.id][:5],
+    )
+
+
+def _sample(desk: DeskState, story: StoryState) -> list[int]:
+    """The story's latest texts. One that an edit is replacing has no articles, and is left out."""
+    serials: Iterable[int] = story.serials
+    if len(story.serials) > _SAMPLE:
+        serials = desk.model.latest_members(story.slot, _SAMPLE).tolist()
+    return [serial for serial in serials if desk.texts[serial].article_ids]
+
+
+def _commonest(rankings: Iterable[list[str]]) -> list[str]:
+    scores: defaultdict[str, float] = defaultdict(float)
+    spellings: dict[str, str] = {}
+    for ranking in rankings:
+        for rank, word in enumerate(ranking):
+            folded = word.lower()
+            scores[folded] += 1 - rank / 32
+            if folded not in spellings or word.islower() or spellings[folded].isupper():
+                spellings[folded] = word
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_SHOWN]
+    return [spellings[word] for word in best]
+
+
+def review_headline(desk: DeskState, story: StoryState) -> None:
+    """Take the most typical article's headline, but keep the current one unless clearly beaten."""
+    current = desk.articles.get(story.headline_id)
+    if current is not None and current.serial in story.serials:
+        story.headline = current.headline
+        grown = story.originals - story.originals_at_headline
+        if grown < min(max(story.originals_at_headline, 3), _HEADLINE_EVERY):
+            return
+    else:
+        current = None
+    sample = _sample(desk, story)
+    candidates = [current.serial, *sample] if current else sample
+    story.originals_at_headline = story.originals
+    best = 0
+    if len(sample) > 2:
+        typicality = desk.model.typicality(np.array(candidates), np.array(sample))
+        typicality[0] *= _HEADLINE_GAIN
+        best = int(typicality.argmax())
+    if best or current is None:
+        story.headline_id = next(iter(desk.texts[candidates[best]].article_ids))
+        story.headline = desk.articles[story.headline_id].headline

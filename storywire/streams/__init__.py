@@ -1,0 +1,1 @@
+"""Kafka: the topics, the clients, checkpoints, and a local broker."""

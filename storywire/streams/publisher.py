@@ -1,0 +1,94 @@
+"""Articles into Kafka."""
+
+import weakref
+from typing import Any, Self
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from storywire.errors import BrokerError
+from storywire.records.article import (
+    DEFAULT_DESK,
+    ArticleLike,
+    desk_key,
+    encode_article,
+    parse_article,
+    split_key,
+)
+from storywire.settings import Settings, settings_from
+from storywire.streams.catalogue import ensure_topics, full_name
+from storywire.streams.clients import new_producer
+
+_DELIVERY_SECONDS = 30
+
+
+class Publisher:
+    """Use it in a `with` block, or call `flush`: only then is delivery certain."""
+
+    def __init__(
+        self, broker: str | None = None, *, settings: Settings | None = None, **overrides: Any
+    ) -> None:
+        settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
+        ensure_topics(settings, {"articles": settings.partitions})
+        self._topic = full_name(settings, "articles")
+        failures: list[str] = []
+
+        def note_failure(error: KafkaError | None, message: Message) -> None:
+            if error:
+                failures.append(f"{(message.key() or b'').decode()}: {error.str()}")
+
+        self._failures = failures
+        self._producer = new_producer(
+            settings,
+            {
+                "delivery.timeout.ms": _DELIVERY_SECONDS * 1000,
+                "queue.buffering.max.kbytes": 65_536,
+                "on_delivery": note_failure,
+            },
+        )
+        # A script that forgets to flush should still not lose its last articles.
+        weakref.finalize(self, self._producer.flush)
+
+    def publish(self, article: ArticleLike | bytes) -> str:
+        """Send an article, or an edit of one, and return its id. Raises `ArticleError`."""
+        record = article if isinstance(article, bytes) else encode_article(article)
+        parsed = parse_article(record)
+        self._send(parsed.key, record)
+        return parsed.id
+
+    def withdraw(self, article_id: str, desk: str = DEFAULT_DESK) -> None:
+        key = desk_key(desk, article_id)
+        split_key(key)
+        self._send(key, None)
+
+    def flush(self) -> None:
+        """Wait until Kafka has everything. Raises `BrokerError` if it has not."""
+        while self._producer.flush(0.2):  # in short waits, so that Ctrl-C is heard
+            pass
+        self._raise_failures()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.flush()
+
+    def _send(self, key: bytes, value: bytes | None) -> None:
+        self._raise_failures()
+        while True:
+            try:
+                self._producer.produce(self._topic, value, key)
+                self._producer.poll(0)
+                return
+            except BufferError:
+                self._producer.poll(0.1)
+            except KafkaException as error:
+                raise BrokerError(f"Cannot publish: {error.args[0].str()}") from None
+
+    def _raise_failures(self) -> None:
+        if self._failures:
+            count, first = len(self._failures), self._failures[0]
+            self._failures.clear()
+            raise BrokerError(
+                f"Kafka did not take {count} records, first {first}. "
+                "Publish them again: repeats change nothing."
+            )
