@@ -54,6 +54,7 @@ class ReadingApp(faust.App):
         self, settings: Settings, group: str, topic: str, folder: Path, positions: Positions
     ) -> None:
         self.brokers = [address.strip() for address in settings.broker.split(",")]
+        folder.mkdir(parents=True, exist_ok=True)  # Faust insists on one, and leaves it empty
         self.positions = positions
         self.must_seek = True
         self.free = asyncio.Event()
@@ -179,8 +180,12 @@ class _Consumer(driver.Consumer):
         if batches and not app.must_seek:
             app.free.clear()
             tp = TP(batches[0].records[0].topic, batches[0].partition)
-            fields: Any = (*tp, next(self._message_numbers), 0.0, 0, None, None, batches, None)
-            yield tp, ConsumerMessage(*fields, 0, 0, tp, generation_id=app.consumer_generation_id)
+            value: Any = batches
+            number, generation = next(self._message_numbers), app.consumer_generation_id
+            message = ConsumerMessage(
+                *tp, number, 0.0, 0, None, None, value, None, 0, 0, tp, generation_id=generation
+            )
+            yield tp, message
 
 
 class _Transport(driver.Transport):

@@ -18,7 +18,7 @@ def create_topics(settings: Settings) -> dict[str, int]:
     counts = ensure_topics(
         settings, dict.fromkeys(("articles", "internal.entities"), settings.partitions)
     )
-    wanted = {
+    wanted: dict[str, int] = {
         topic: counts["internal.entities"] for agent in AGENTS.values() for topic in agent.writes
     }
     wanted |= counts

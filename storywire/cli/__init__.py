@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from storywire.cli import broker, demo, entities, evaluate, publish, run, subscribe, track, up
+from storywire.cli import (
+    broker,
+    calibrate,
+    demo,
+    entities,
+    evaluate,
+    publish,
+    run,
+    subscribe,
+    track,
+    up,
+)
 from storywire.errors import StorywireError
 
 app = typer.Typer(
@@ -20,6 +31,7 @@ for command in (
     track.track,
     entities.entities,
     evaluate.evaluate,
+    calibrate.calibrate,
     up.up,
     publish.publish,
     subscribe.subscribe,

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,3 +41,11 @@ def settings_of(config: Path | None, changes: list[str] | None, **flags: Any) ->
         overrides[name.strip().replace("-", "_")] = value
     overrides |= {name: value for name, value in flags.items() if value is not None}
     return Settings.load(config, **overrides)
+
+
+def check_writable(target: Path, inputs: list[Path]) -> None:
+    """Fail now, rather than after the work."""
+    if target.resolve() in {path.resolve() for path in inputs}:
+        raise StorywireError(f"The output would overwrite the input {target}.")
+    if target.is_dir() or not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise StorywireError(f"Cannot write to {target}.")

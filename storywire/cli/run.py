@@ -37,5 +37,6 @@ def run(
     )
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
     logging.getLogger("storywire").setLevel(logging.INFO)
+    logging.getLogger("storywire.agents.faust_fixes").setLevel(logging.ERROR)  # Faust logs there
     with suppress(KeyboardInterrupt):
         run_agents(settings, agents or list(AGENTS))

@@ -7,7 +7,6 @@ from typer import Option
 from storywire.cli import options
 from storywire.cli.display import counted, out, print_stories
 from storywire.cli.reading import Skipped, track_files
-from storywire.errors import StorywireError
 
 
 def track(
@@ -27,9 +26,7 @@ def track(
         config, changes, granularity=granularity, pipeline=pipeline, seed=seed
     )
     if assignments:
-        if assignments.resolve() in {file.resolve() for file in files}:
-            raise StorywireError(f"--assignments would overwrite the input {assignments}.")
-        assignments.open("ab").close()  # fail now, rather than after the work
+        options.check_writable(assignments, files)
     skipped = Skipped()
     outcome = track_files(files, settings, skipped)
     if assignments:

@@ -159,5 +159,7 @@ def _replay(graph: Graph, partition: Partition, tuning: F64, model_rules: Rules)
 def scores_of(stream: Stream, run: Run) -> tuple[float, float, float]:
     """B-cubed F1 of the final and of the first assignments, and the share that moved."""
     labelled = stream.labels != UNLABELLED
-    final, first = (b_cubed(stream.labels[labelled], z[labelled])[2] for z in (run.final, run.first))
+    final, first = (
+        b_cubed(stream.labels[labelled], z[labelled])[2] for z in (run.final, run.first)
+    )
     return final, first, float(run.moved.mean())

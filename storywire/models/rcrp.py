@@ -44,8 +44,8 @@ def empty_counts(stories: int, window_epochs: int) -> Counts:
 def doubled(counts: Counts) -> Counts:
     stories, columns = counts.epochs.shape
     larger = empty_counts(2 * stories, columns - 1 - _SPARE_EPOCHS)
-    for new, old in zip(larger, counts, strict=True):
-        new[:stories] = old
+    for name in Counts._fields:
+        getattr(larger, name)[:stories] = getattr(counts, name)
     return larger
 
 

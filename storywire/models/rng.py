@@ -6,7 +6,7 @@ from storywire.models.kernel import U64, tight_kernel
 
 
 def seeded(seed: int) -> U64:
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @tight_kernel

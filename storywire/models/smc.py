@@ -107,7 +107,7 @@ def extend(state: Particles, target: Target, evidence: Evidence, pruning: float)
 @kernel
 def weights(state: Particles) -> F64:
     unnormalised = np.exp(state.log_weights)
-    return unnormalised / unnormalised.sum()
+    return np.asarray(unnormalised / unnormalised.sum())
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import unicodedata
 from functools import cache
+from hashlib import blake2b
 
 import numpy as np
 import regex
@@ -9,7 +10,6 @@ import spacy
 import Stemmer
 import wordfreq
 from numpy.typing import NDArray
-from spacy.strings import hash_string
 
 from storywire.ner.names import PLACES, Name
 from storywire.records.internal import (
@@ -33,13 +33,19 @@ _LONGEST_WORD = 40
 _CACHED_WORDS = 200_000
 _STOP = 0
 _SKETCHED_TERMS = 120
+
+
+def _hash64(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
+
+
 _MULTIPLIERS = np.array(
-    [hash_string(f"sketch {index}") | 1 for index in range(SKETCH_BYTES + 2)], np.uint64
+    [_hash64(f"sketch {index}") | 1 for index in range(SKETCH_BYTES + 2)], np.uint64
 )
 
 
 def _hash(text: str) -> int:
-    return int(hash_string(text)) & 0xFFFFFFFF or 1
+    return _hash64(text) & 0xFFFFFFFF or 1
 
 
 def words_of(text: str) -> list[str]:

@@ -14,6 +14,7 @@ from storywire.stages.story import Member, StoryState
 _REWRITES = 5000
 _STORY_UPDATES = 500
 _FORGOTTEN = 500
+_REDATED = 500
 _GROWTH_WORTH_TELLING = 1.5
 
 
@@ -50,7 +51,7 @@ class Ledger:
         story.originals += 1
         self.desk.texts[serial].story_id = story.id
 
-    def transfer(self, serial: int, source: StoryState, destination: StoryState) -> None:
+    def _transfer(self, serial: int, source: StoryState, destination: StoryState) -> None:
         del source.serials[serial]
         source.originals -= 1
         self.add_text(destination, serial)
@@ -60,7 +61,21 @@ class Ledger:
             self.count(source, member, -1)
             self.count(destination, member, 1)
 
-    def tell_moves(self, serials: Iterable[int], source: StoryState) -> None:
+    def move(self, serial: int, source: StoryState, destination: StoryState) -> None:
+        self._transfer(serial, source, destination)
+        self._redate(source)
+        self._tell_moves([serial], source)
+
+    def _redate(self, story: StoryState) -> None:
+        """Narrow a story's dates after articles have left it, where that is cheap and certain."""
+        desk = self.desk
+        if story.originals == len(story.serials) <= _REDATED:
+            texts = [desk.texts[serial] for serial in story.serials]
+            times = [desk.articles[name].time for text in texts for name in text.article_ids]
+            if times:
+                story.first_time, story.last_time = min(times), max(times)
+
+    def _tell_moves(self, serials: Iterable[int], source: StoryState) -> None:
         for serial in serials:
             for article_id in self.desk.texts[serial].article_ids:
                 self.tell.article("article.moved", article_id, source.id)
@@ -68,12 +83,13 @@ class Ledger:
     def split(self, source: StoryState, slot: int, serials: list[int]) -> StoryState:
         offshoot = self.open_story(slot)
         for serial in serials:
-            self.transfer(serial, source, offshoot)
+            self._transfer(serial, source, offshoot)
+        self._redate(source)
         offshoot.relate(source.id)
         source.relate(offshoot.id)
         self.tell.story("story.created", offshoot)
         self.tell.event("story.split", offshoot.id, from_story_id=source.id)
-        self.tell_moves(serials, source)
+        self._tell_moves(serials, source)
         return offshoot
 
     def merge(self, absorbed: StoryState, survivor: StoryState) -> None:
@@ -106,6 +122,7 @@ class Ledger:
             del desk.texts[serial], story.serials[serial]
             story.originals -= 1
         if story.serials:
+            self._redate(story)
             self.tell.story("story.updated", story)
         else:
             self._drop(story)

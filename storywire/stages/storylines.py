@@ -170,7 +170,6 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
                 destination = ledger.split(source, to_slot, [entry[3] for entry in entries])
             else:
                 destination = ledger.story_in(to_slot)
-                ledger.transfer(serial, source, destination)
-                ledger.tell_moves([serial], source)
+                ledger.move(serial, source, destination)
             touched += [source, destination]
         return touched

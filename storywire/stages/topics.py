@@ -120,7 +120,7 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
         digest, earlier = article.content_digest, desk.seen.get(article.id)
         if earlier and earlier[0] == digest:
             return
-        published = article.published_at and article.published_at.timestamp()
+        published = article.published_at.timestamp() if article.published_at else None
         time = desk.clock.place(published, outlet := article.outlet, reading.received_at)
         now = desk.clock.now or 0.0
         self._remember(desk, article.id, digest, now)

@@ -1,0 +1,94 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from storywire import Article, ArticleError
+from storywire.records.article import encode_article, parse_article, split_key
+
+
+def test_aliases_fill_only_absent_fields_and_other_keys_are_metadata():
+    article = parse_article(
+        {
+            "id": 7,
+            "title": " ",
+            "headline": "Flood",
+            "body": "The river rose.",
+            "description": "A summary.",
+            "link": "https://www.example.org/flood",
+            "source": {"id": None, "name": "Example"},
+            "section": ["local"],
+        }
+    )
+    assert article == Article(
+        id="7",
+        title="Flood",
+        text="The river rose.",
+        url="https://www.example.org/flood",
+        source="Example",
+        metadata={"description": "A summary.", "section": ["local"]},
+    )
+    assert parse_article(encode_article(article)) == article
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2026-03-01T09:30:00Z",
+        "2026-03-01 09:30",
+        "2026-03-01 09:30:00 UTC",
+        "2026-03-01T10:30:00+01:00",
+        "20260301T093000Z",
+        "Sun, 01 Mar 2026 04:30:00 -0500",
+        1772357400,
+        "1772357400000",
+        datetime(2026, 3, 1, 9, 30),
+    ],
+)
+def test_dates_are_read_as_people_spell_them(spelling):
+    article = parse_article({"title": "x", "date": spelling})
+    assert article.published_at == datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+
+
+def test_a_missing_id_comes_from_the_canonical_url_or_else_the_content():
+    def id_of(**fields):
+        return parse_article({"title": "Flood"} | fields).id
+
+    page = id_of(url="https://example.org/a?p=1")
+    assert id_of(url="http://www.Example.org/a/?utm_source=x&p=1", title="Edited") == page
+    assert id_of(url="https://example.org/a?p=2") != page
+    assert id_of(note="metadata") == id_of() != id_of(text="More.")
+    assert id_of(url="n/a") != id_of(url="n/a", title="Fire")
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        (b"", "not valid JSON"),
+        (b"hello", "not valid JSON"),
+        (b'{"title": NaN}', "not valid JSON"),
+        (b'{"title": "\\ud800"}', "not valid JSON"),
+        (b'{"title": "x", "n": 1e999}', "not valid JSON"),
+        (b'{"title": "caf\xe9"}', "not UTF-8"),
+        (b"[1]", "not a JSON object"),
+        (b'{"title": " ", "text": null}', "neither a title nor a text"),
+        (b'{"title": ["x"]}', "'title' must be text, not a list"),
+        (b'{"title": "x", "id": true}', "'id' must be text"),
+        (b'{"title": "x", "date": "01/02/2026"}', "the date '01/02/2026' is not ISO 8601"),
+        (b'{"title": "x", "date": "0001-01-01"}', "is not ISO 8601"),
+        (b'{"title": "x", "desk": "a/b"}', "'desk' must be"),
+        (b'{"title": "x", "m": ' + b"[" * 50 + b"]" * 50 + b"}", "nests deeper"),
+        (b'{"title": "x", "m": ' + b"[" * 100_000, "nests deeper"),
+        (b'{"title": "' + b"x" * 1_000_000 + b'"}', "larger than the limit"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_record_gets_a_plain_reason(record, reason):
+    with pytest.raises(ArticleError, match=reason):
+        parse_article(record)
+
+
+def test_a_withdrawal_needs_the_articles_key():
+    assert split_key(b"sport/2026/03/a") == ("sport", "2026/03/a")
+    for key in (None, b"no-desk", b"sport/", b"\xff/x"):
+        with pytest.raises(ArticleError, match="desk/id"):
+            split_key(key)
