@@ -43,6 +43,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     pipeline: str = "en_core_web_sm"
     language_pipelines: dict[str, str] = {}
     multilingual_pipeline: str = "xx_ent_wiki_sm"
+    full_read: bool = False
     max_characters: Annotated[int, Meta(ge=100, le=200_000)] = 50_000
 
     topics: Annotated[int, Meta(ge=2, le=1000)] = 50

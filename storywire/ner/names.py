@@ -71,10 +71,15 @@ def gather(mentions: Iterable[Mention]) -> list[Name]:
             expansions.setdefault(words[0], []).append(name)
     for key, fuller in expansions.items():
         short = names.get(key)
-        if short and len(fuller) == 1 and _may_shorten(fuller[0], short):
-            fuller[0].labels[fuller[0].label] += short.labels.total()
-            fuller[0].start = min(fuller[0].start, short.start)
-            del names[key]
+        full = min(fuller, key=lambda name: len(name.key))
+        # "Mayor Ines Calloway" is "Ines Calloway", but two Obamas leave "Obama" undecided.
+        longer = [name for name in fuller if name.key.endswith(f" {full.key}")]
+        if short and len(longer) == len(fuller) - 1 and _may_shorten(full, short):
+            longer.append(short)
+        for other in longer:
+            full.labels[full.label] += other.labels.total()
+            full.start = min(full.start, other.start)
+            del names[other.key]
     return sorted(names.values(), key=lambda name: name.start)
 
 

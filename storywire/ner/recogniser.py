@@ -15,7 +15,6 @@ _BATCH_CHARACTERS = 20_000
 def recognise(nlp: Language, texts: Sequence[str]) -> list[list[Mention]]:
     if not texts:
         return []
-    readable = [_UNBROKEN_RUN.sub(lambda run: " " * len(run[0]), text) for text in texts]
     batch_size = max(1, _BATCH_CHARACTERS * len(texts) // (1 + sum(map(len, texts))))
     with nlp.memory_zone():  # or the vocabulary grows for ever
         return [
@@ -24,5 +23,9 @@ def recognise(nlp: Language, texts: Sequence[str]) -> list[list[Mention]]:
                 for entity in doc.ents
                 if entity.label_ not in NOT_NAMES
             ]
-            for doc in nlp.pipe(readable, batch_size=batch_size)
+            for doc in nlp.pipe(map(_readable, texts), batch_size=batch_size)
         ]
+
+
+def _readable(text: str) -> str:
+    return _UNBROKEN_RUN.sub(lambda run: " " * len(run[0]), text)

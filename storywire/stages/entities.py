@@ -9,15 +9,19 @@ import msgspec
 from storywire.errors import ArticleError
 from storywire.ner.boilerplate import Boilerplate
 from storywire.ner.languages import language_of
+from storywire.ner.lexicon import Lexicon
 from storywire.ner.names import Mention, gather
 from storywire.ner.pipelines import load_pipeline
 from storywire.ner.recogniser import recognise
+from storywire.ner.skimming import can_skim, skim
 from storywire.ner.terms import extract_terms, vocabulary_of
 from storywire.records.article import Article, parse_article, split_key
 from storywire.records.internal import Input, Output, Reading, Withdrawal
 from storywire.records.public import Rejection
+from storywire.settings import ModelSettings
 from storywire.stages.base import Stage, StageState
 
+_BLOCK = 16  # records, between which the lexicons learn
 _KEPT_REJECTED_BYTES = 4_000_000
 # Without word boundaries, the multilingual pipeline would take whole clauses for names.
 _UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "lo", "km", "my"})
@@ -26,6 +30,8 @@ _UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "lo", "km", "my"})
 class EntityState(StageState):
     desks: dict[str, None] = {}
     boilerplate: Boilerplate = msgspec.field(default_factory=Boilerplate)
+    lexicons: dict[str, Lexicon] = {}  # by language
+    records: int = 0
 
 
 class _Unread(NamedTuple):
@@ -47,9 +53,26 @@ class EntityStage(Stage[Input, EntityState]):
             load_pipeline(pipeline)
         vocabulary_of(self.usual_language)
 
+    def reconfigure(self, settings: ModelSettings) -> None:
+        names = ("pipeline", "language_pipelines", "multilingual_pipeline")
+        if any(getattr(settings, name) != getattr(self.state.settings, name) for name in names):
+            self.state.lexicons = {}
+        super().reconfigure(settings)
+
     def process(self, records: Sequence[Input]) -> list[Output]:
+        state, outputs = self.state, list[Output]()
+        while len(outputs) < len(records):
+            block = records[len(outputs) : len(outputs) + _BLOCK - state.records % _BLOCK]
+            outputs += self._read(block)
+            state.records += len(block)
+            if state.records % _BLOCK == 0:
+                for lexicon in state.lexicons.values():
+                    lexicon.learn()
+        return outputs
+
+    def _read(self, records: Sequence[Input]) -> list[Output]:
         outputs: dict[int, Output] = {}
-        by_pipeline: defaultdict[str, list[_Unread]] = defaultdict(list)
+        by_language: defaultdict[str, list[_Unread]] = defaultdict(list)
         for place, record in enumerate(records):
             try:
                 if record.value is None:
@@ -58,12 +81,11 @@ class EntityStage(Stage[Input, EntityState]):
                     outputs[place] = Output("internal.entities", desk.encode(), withdrawal)
                 else:
                     unread = self._admit(place, parse_article(record.value), record.received_at)
-                    by_pipeline[self._pipeline_for(unread.language)].append(unread)
+                    by_language[unread.language].append(unread)
             except ArticleError as error:
                 outputs[place] = _rejection(record, str(error))
-        for pipeline, group in by_pipeline.items():
-            texts = [unread.text for unread in group]
-            found = recognise(load_pipeline(pipeline), texts) if pipeline else [[] for _ in texts]
+        for language, group in by_language.items():
+            found = self._find_names(language, [unread.text for unread in group])
             for unread, mentions in zip(group, found, strict=True):
                 outputs[unread.place] = _reading(unread, mentions)
         return [outputs[place] for place in range(len(records))]
@@ -80,9 +102,21 @@ class EntityStage(Stage[Input, EntityState]):
         desks[article.desk] = None
         limit = settings.max_characters
         body = self.state.boilerplate.strip(article.outlet, article.text[:limit])
-        text = "\n\n".join(filter(None, (article.title, body)))[:limit]
+        # Without a full stop, spaCy joins a name that ends the title to the first word of the text.
+        title = article.title + "." * article.title[-1:].isalnum()
+        text = "\n".join(filter(None, (title, body)))[:limit]
         language = language_of(article.language, text, self.usual_language)
         return _Unread(place, article, received_at, language, text)
+
+    def _find_names(self, language: str, texts: list[str]) -> list[list[Mention]]:
+        pipeline = self._pipeline_for(language)
+        if not pipeline:
+            return [[] for _ in texts]
+        nlp = load_pipeline(pipeline)
+        if self.state.settings.full_read or not can_skim(nlp, language):
+            return recognise(nlp, texts)
+        lexicon = self.state.lexicons.setdefault(language, Lexicon())
+        return skim(nlp, lexicon, vocabulary_of(language).stop_words, texts)
 
     def _pipeline_for(self, language: str) -> str:
         settings = self.state.settings
