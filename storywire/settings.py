@@ -88,6 +88,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     sharpness: Power = FITTED["sharpness"]
     time_discount: Share = FITTED["time_discount"]
     time_discount_length: Share = FITTED["time_discount_length"]
+    time_discount_crowding: Share = FITTED["time_discount_crowding"]
     topic_weight: Annotated[float, Meta(ge=0, le=5)] = FITTED["topic_weight"]
     concentration_length: Signed = FITTED["concentration_length"]
     concentration_tuning: Share = FITTED["concentration_tuning"]

@@ -45,7 +45,7 @@ class Newsroom:
         """`story` may be a tuple, for an article that mixes several."""
         self.written += 1
         stories = story if isinstance(story, tuple) else (story,)
-        own = [word for name in stories for word in made_up_words(name, 40)]
+        own = [word for name in stories for word in made_up_words(name, 16)]
         text = self.chance.choices(own, k=words // 2) + self.chance.sample(self.COMMON, words // 2)
         self.chance.shuffle(text)
         return {

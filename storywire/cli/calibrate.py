@@ -12,7 +12,7 @@ from storywire.cli.reading import Skipped, lines_of
 from storywire.errors import StorywireError
 from storywire.records.internal import Reading
 
-_MOST_ARTICLES = 200_000
+_MOST_ARTICLES = 50_000
 
 
 def calibrate(
@@ -55,7 +55,7 @@ def calibrate(
         task = progress.add_task("Fitting", total=trials)
         origin = calibration.plain_start(start) if from_scratch else start
         fitted = calibration.calibrate(streams, origin, trials, lambda: progress.advance(task))
-    before, after = (calibration.mean_scores(streams, one)[0] for one in (start, fitted))
+    before, after = (calibration.all_scores(streams, one)[:, 0].mean() for one in (start, fitted))
     if after < before and not from_scratch:
         fitted, after = calibration.fit_confidence(streams, start), before
     target.write_text(calibration.as_toml(fitted))

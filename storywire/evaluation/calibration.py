@@ -12,14 +12,25 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from storywire.evaluation.replay import UNLABELLED, Graph, Stream, graph_of, replay, scores_of
+from storywire.evaluation.replay import (
+    UNLABELLED,
+    Graph,
+    Stream,
+    baseline_f1,
+    graph_of,
+    replay,
+    scores_of,
+)
 from storywire.models.kernel import F64
 from storywire.settings import ModelSettings
 
 _POPULATION = 12
-_FIRST_SHARE = 0.3  # of the objective, for first assignments; the rest is for final ones
+_FIRST_SHARE = 0.2  # of the objective, for first assignments; the rest is for final ones
 _MOVE_COST = 0.1
-_PULL = 1e-4  # for each squared step away from the start
+# No stream is given up for the others: each should stay above plain TF-IDF clustering.
+_SHORTFALL_COST = 3.0
+_FLOOR_MARGIN = 0.003
+_PULL = 3e-5  # for each squared step away from the start
 
 
 class Parameter(NamedTuple):
@@ -55,11 +66,12 @@ STORY_PARAMETERS = {
     "dilution": Parameter(0.5, 0.15, 0, 3),
     "sharpness": Parameter(2.0, 0.4, 0.5, 8),
     "time_discount": Parameter(0.1, 0.04, 0, 1),
-    "time_discount_length": Parameter(0.0, 0.04, 0, 1),
+    "time_discount_length": Parameter(0.1, 0.06, 0, 1),
+    "time_discount_crowding": Parameter(0.0, 0.05, 0, 1),
     "topic_weight": Parameter(0.0, 0.12, 0, 5),
     "concentration_length": Parameter(0.0, 0.2, -3, 3),
     "concentration_tuning": Parameter(0.0, 0.12, 0, 0.7),
-    "crowding": Parameter(0.5, 0.25, 0, 5),
+    "crowding": Parameter(1.0, 0.25, 0, 5),
     "cohesion_bar": Parameter(-0.5, 0.1, -3, 0.5),
     "cohesion_length": Parameter(0.2, 0.08, -1, 1),
     "cohesion_level": Parameter(0.2, 0.12, 0, 2),
@@ -99,6 +111,7 @@ def calibrate(
         import cma
 
     steps = dict.fromkeys(PARAMETERS, 0.0)
+    floors = np.array([baseline_f1(stream) + _FLOOR_MARGIN for stream in streams])
     generation = 0
 
     def at(changes: dict[str, float]) -> ModelSettings:
@@ -110,11 +123,12 @@ def calibrate(
         return msgspec.structs.replace(start, seed=start.seed + generation, **values)
 
     def cost(changes: dict[str, float], graphs: Sequence[Graph] | None) -> float:
-        settings = at(changes)
-        final, first, moved = mean_scores(streams, settings, graphs)
+        final, first, moved = all_scores(streams, at(changes), graphs).T
         advance()
+        errors = 1 - _FIRST_SHARE * first - (1 - _FIRST_SHARE) * final
+        shortfall = np.maximum(floors - final, 0)
         pull = _PULL * sum(step**2 for step in (steps | changes).values())
-        return float(pull + _MOVE_COST * moved - _FIRST_SHARE * first - (1 - _FIRST_SHARE) * final)
+        return float(np.mean(errors + _MOVE_COST * moved + _SHORTFALL_COST * shortfall) + pull)
 
     for names, share in _ROUNDS:
         same_terms = TERM_PARAMETERS.keys().isdisjoint(names)
@@ -129,13 +143,12 @@ def calibrate(
     return fit_confidence(streams, msgspec.structs.replace(at({}), seed=start.seed))
 
 
-def mean_scores(
+def all_scores(
     streams: Sequence[Stream], settings: ModelSettings, graphs: Sequence[Graph] | None = None
 ) -> F64:
-    """Final F1, first F1 and the share that moved."""
-    graphs = graphs or [graph_of(stream, settings) for stream in streams]
-    runs = (replay(stream, graph, settings) for stream, graph in zip(streams, graphs, strict=True))
-    return np.asarray(np.mean([scores_of(*pair) for pair in zip(streams, runs, strict=True)], 0))
+    """A row for each stream: final F1, first F1 and the share that moved."""
+    pairs = zip(streams, graphs or (graph_of(stream, settings) for stream in streams), strict=True)
+    return np.array([scores_of(stream, replay(stream, graph, settings)) for stream, graph in pairs])
 
 
 def judged_decisions(stream: Stream, settings: ModelSettings) -> F64:

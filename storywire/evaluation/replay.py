@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from storywire.evaluation.baseline import tf_idf_stories
 from storywire.evaluation.metrics import b_cubed, numbered
 from storywire.evaluation.outcome import label_of
 from storywire.models.assignment import Arrival, Rules, assign, empty_tuning
@@ -32,6 +33,7 @@ class Stream(NamedTuple):
 
     articles: list[Mixed]
     labels: I64
+    texts: list[str]
 
 
 class Graph(NamedTuple):
@@ -74,10 +76,11 @@ def streams_of(readings: Sequence[Reading], settings: ModelSettings) -> list[Str
             desks.setdefault(value.desk, []).append(value)
     streams = []
     for desk, articles in desks.items():
-        names = [label_of(firsts[desk, article.article_id].article) for article in articles]
+        sources = [firsts[desk, article.article_id].article for article in articles]
+        names = [label_of(source) for source in sources]
         labels = np.where([name is not None for name in names], numbered(names), UNLABELLED)
         if labels.max() != UNLABELLED:
-            streams.append(Stream(articles, labels))
+            streams.append(Stream(articles, labels, [f"{s.title} {s.text}" for s in sources]))
     return streams
 
 
@@ -158,8 +161,14 @@ def _replay(graph: Graph, partition: Partition, tuning: F64, model_rules: Rules)
 
 def scores_of(stream: Stream, run: Run) -> tuple[float, float, float]:
     """B-cubed F1 of the final and of the first assignments, and the share that moved."""
+    return f1_of(stream, run.final), f1_of(stream, run.first), float(run.moved.mean())
+
+
+def f1_of(stream: Stream, stories: I64) -> float:
     labelled = stream.labels != UNLABELLED
-    final, first = (
-        b_cubed(stream.labels[labelled], z[labelled])[2] for z in (run.final, run.first)
-    )
-    return final, first, float(run.moved.mean())
+    return b_cubed(stream.labels[labelled], stories[labelled])[2]
+
+
+def baseline_f1(stream: Stream) -> float:
+    days = [article.time / DAY for article in stream.articles]
+    return f1_of(stream, tf_idf_stories(stream.texts, days))

@@ -7,7 +7,7 @@ import numpy as np
 
 from storywire.models import smc
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import Memory, Neighbours
+from storywire.models.memory import NEIGHBOURS, Memory, Neighbours
 from storywire.models.particles import (
     END,
     FIRST,
@@ -22,7 +22,8 @@ from storywire.models.particles import (
 from storywire.models.partition import JOURNALLED, Partition, announce, move, new_story
 from storywire.models.regroup import Cohesion, try_merge, try_split
 
-_CROWD = slice(15, 25)  # ranks of the neighbours that show what chance resemblance looks like
+_CROWD_STORIES = 2
+_UNLISTED = 0.4
 _TUNING_MEMORY = 0.998
 _REVISITED = 3
 _PRUNING = 0.02
@@ -33,6 +34,7 @@ class Likelihood(NamedTuple):
     kernel_power: float
     time_discount: float
     time_discount_length: float
+    time_discount_crowding: float
     topic_weight: float
     concentration: float  # γ
     concentration_length: float
@@ -69,23 +71,46 @@ def empty_tuning() -> F64:
 
 
 @kernel
-def _evidence(rules: Rules, tuning: F64, arrival: Arrival, near: Neighbours) -> smc.Evidence:
-    rule = rules.likelihood
-    # A short text carries less evidence, so both its thresholds depend on its length.
-    discount = max(rule.time_discount + rule.time_discount_length * arrival.length, 0.0)
+def _crowd(particles: Particles, near: Neighbours) -> float:
+    """How much the article resembles its second and third nearest stories, as a log.
+
+    That is what chance resemblance looks like here, which the nearest story has to beat.
+    """
+    stories, best = np.full(_CROWD_STORIES + 1, NO_STORY), np.zeros(_CROWD_STORIES + 1)
+    if len(near.serials) == NEIGHBOURS:  # further stories lie beyond the end of the list
+        best[:] = _UNLISTED * near.similarities.min()
+    found = 0
+    for index in np.argsort(-near.similarities, kind="mergesort"):
+        story = announced(particles, near.serials[index])
+        if found < len(stories) and story not in stories[:found]:
+            stories[found], best[found] = story, near.similarities[index]
+            found += 1
+    return math.log((best[1:].mean() + 0.02) / 0.15)
+
+
+@kernel
+def _evidence(
+    particles: Particles, rule: Likelihood, tuning: F64, arrival: Arrival, near: Neighbours
+) -> smc.Evidence:
+    crowd = _crowd(particles, near)
+    # Time counts for more with a long text, and on a subject that is always in the news.
+    discount = (
+        rule.time_discount
+        + rule.time_discount_length * arrival.length
+        + rule.time_discount_crowding * crowd
+    )
     kernels = np.empty(len(near.serials))
     for index in range(len(kernels)):
         closeness = math.log(near.similarities[index] + 0.01)
-        closeness -= discount * math.log1p(near.gaps[index])
+        closeness -= max(discount, 0.0) * math.log1p(near.gaps[index])
         if near.topic_overlaps[index] >= 0:
             closeness += rule.topic_weight * (near.topic_overlaps[index] - 0.8)
         kernels[index] = math.exp(rule.kernel_power * closeness)
-    chance = near.similarities[_CROWD].sum() / 10
     founding = (
         math.log(rule.concentration)
         + rule.concentration_length * arrival.length
         + rule.concentration_tuning * math.log((tuning[0] + 1) / (tuning[1] + 1))
-        + rule.crowding * math.log((chance + 0.02) / 0.1)
+        + rule.crowding * crowd
     )
     order = np.argsort(-kernels, kind="mergesort")
     return smc.Evidence(arrival.epoch, arrival.mass, founding, near.serials[order], kernels[order])
@@ -150,7 +175,7 @@ def assign(
     """Announce a story for the next article. Changes of mind that follow are in the journal."""
     members, particles = partition
     members.tallies[JOURNALLED] = 0
-    evidence = _evidence(rules, tuning, arrival, near)
+    evidence = _evidence(particles, rules.likelihood, tuning, arrival, near)
     posterior, label = smc.extend(particles, rules.target, evidence, _PRUNING)
     serial = particles.span[END] - 1
     story, founded, log_odds, rival = _choose(particles, evidence, posterior)

@@ -70,5 +70,5 @@ def take_in(
     if original != NOT_A_REPRINT:
         return Intake(original, True, 0.0, vector, near)
     mass = _mass(memory, features, near)
-    weighting.observe(background, terms.ids, mass)
+    weighting.observe(background, terms.ids, mass, features.now)
     return Intake(store(memory, vector, features), False, mass, vector, near)

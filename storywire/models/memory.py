@@ -25,6 +25,7 @@ class Features(NamedTuple):
     """What is remembered of an article besides its terms."""
 
     day: float
+    now: float  # the stream's clock, in days too
     outlet: int  # 0 where unknown
     length: float  # the log of its distinct terms, over 100
     sketch: U8

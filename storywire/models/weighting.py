@@ -12,7 +12,9 @@ KEPT_TERMS = 96
 WEIGHT_SCALE = 65535.0
 
 _SKETCH_BITS = 18
-_HALVE_AT = 4e6  # terms counted; halving makes the background follow the stream
+_HALVE_AT = 2e6  # terms
+_HALVE_FROM = 1e5
+_HALVE_DAYS = 7.0
 _UNSURPRISING = 0.02  # a term with this share of the stream says nothing
 _LEAD_TERMS = 35.0
 
@@ -47,11 +49,11 @@ class Background(NamedTuple):
     """How many articles used each term, in a count-min sketch so that its size is fixed."""
 
     counts: F32
-    total: F64
+    total: F64  # of terms, and then the day on which the counts were last halved
 
 
 def empty_background() -> Background:
-    return Background(np.zeros((2, 1 << _SKETCH_BITS), np.float32), np.zeros(1))
+    return Background(np.zeros((2, 1 << _SKETCH_BITS), np.float32), np.array([0.0, np.nan]))
 
 
 @tight_kernel
@@ -66,16 +68,19 @@ def _uses(background: Background, term: np.uint32) -> float:
 
 
 @tight_kernel
-def observe(background: Background, ids: U32, mass: float) -> None:
-    counts = background.counts
+def observe(background: Background, ids: U32, mass: float, now: float) -> None:
+    """Count an article. Counts are halved now and then, so that they follow the stream."""
+    counts, total = background
+    if not now - total[1] >= 0:
+        total[1] = now
     for term in ids:
         first, second = _cells(term)
         raised = _uses(background, term) + mass
         counts[0, first] = max(counts[0, first], raised)
         counts[1, second] = max(counts[1, second], raised)
-    background.total[0] += mass * len(ids)
-    if background.total[0] > _HALVE_AT:
-        background.total[0] /= 2
+    total[0] += mass * len(ids)
+    if total[0] > _HALVE_AT or (total[0] > _HALVE_FROM and now - total[1] > _HALVE_DAYS):
+        total[0], total[1] = total[0] / 2, now
         for cell in range(counts.shape[1]):
             counts[0, cell] /= 2
             counts[1, cell] /= 2

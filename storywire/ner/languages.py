@@ -32,4 +32,7 @@ def language_of(declared: str, text: str, usual: str) -> str:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    # Longer codes are mostly dialects, which would split a language's articles between them.
+    identifier.set_languages([code for code in identifier.labels if len(code) == 2])
+    return identifier

@@ -15,16 +15,40 @@ from storywire.models.storylines import Shape
 from storywire.models.weighting import Terms, Weighting
 from storywire.records.dates import DAY
 from storywire.records.internal import SKETCH_BYTES, TERM_LAYOUT, Mixed
-from storywire.settings import ModelSettings
+from storywire.settings import FITTED, ModelSettings
 from storywire.stages.base import stable_hash
 
 _LAYOUT = np.dtype(TERM_LAYOUT)
 # A story's size stops mattering about where its articles fill an article's list of neighbours.
 _DILUTION_CAP = 24.0
 
-# What the ends of `granularity` multiply each setting by.
-_EVENT = {"concentration": 3.0, "revival": 0.2, "time_discount": 2.0, "cohesion_bar": 0.6}
-_STORYLINE = {"concentration": 0.5, "revival": 4.0, "time_discount": 0.3, "cohesion_bar": 1.5}
+# What the default settings become at the ends of `granularity`.
+_EVENT = {
+    "concentration": 0.008,
+    "revival": 0.01,
+    "decay_epochs": 2.0,
+    "time_discount": 0.15,
+    "time_discount_length": 0.05,
+    "cohesion_length": 0.2,
+}
+_STORYLINE = {
+    "concentration": 0.0037,
+    "concentration_length": -0.4,
+    "revival": 0.13,
+    "dilution": 0.64,
+    "crowding": 1.0,
+    "time_discount": 0.0,
+    "time_discount_length": 0.0,
+    "time_discount_crowding": 0.0,
+    "name_weight": 1.16,
+    "place_weight": 2.5,
+    "lead_boost": 5.0,
+    "surprise_power": 1.65,
+    "cohesion_bar": -0.9,
+    "cohesion_length": 0.0,
+    "merge_margin": 0.55,
+}
+_SIGNED = frozenset({"concentration_length", "cohesion_bar", "cohesion_length"})
 
 Group = TypeVar("Group", Likelihood, Cohesion)
 
@@ -32,11 +56,17 @@ Group = TypeVar("Group", Likelihood, Cohesion)
 def at_granularity(settings: ModelSettings) -> ModelSettings:
     named: dict[Any, float] = {"event": -1.0, "storyline": 1.0}
     level = float(named.get(settings.granularity, settings.granularity))
-    factors = _STORYLINE if level > 0 else _EVENT
-    scaled = {
-        name: getattr(settings, name) * factor ** abs(level) for name, factor in factors.items()
-    }
-    return msgspec.structs.replace(settings, granularity=0.0, **scaled)
+    shifted = {}
+    # A shift from the defaults, so that it also applies to settings that the user has fitted.
+    for name, end in (_STORYLINE if level > 0 else _EVENT).items():
+        value, default = getattr(settings, name), FITTED[name]
+        if name in _SIGNED:
+            shifted[name] = value + abs(level) * (end - default)
+        elif end > 0 and default > 0:
+            shifted[name] = value * (end / default) ** abs(level)
+        else:
+            shifted[name] = max(value + abs(level) * (end - default), 0.0)
+    return msgspec.structs.replace(settings, granularity=0.0, **shifted)
 
 
 def shape_of(settings: ModelSettings) -> Shape:
@@ -96,6 +126,7 @@ def model_input(article: Mixed, topics: int) -> tuple[Terms, Features]:
     mixture = (np.sqrt(shares) * 255 + 0.5 if informative else np.zeros(topics)).astype(np.uint8)
     features = Features(
         day=article.time / DAY,
+        now=article.now / DAY,
         outlet=stable_hash(article.outlet),
         length=math.log((len(rows) + 1) / 100),
         sketch=np.frombuffer(article.terms.sketch, np.uint8).copy(),

@@ -32,6 +32,7 @@ _FIRST_SLICE_SHARE = 16  # slices start small and double, so that topics come ea
 _MOST_REPEATS = 8  # of one word in one article, for training
 _MOST_SLICE_TOKENS = 10_000_000
 _HEADLINE_LENGTH = 200
+_LARGEST_LEAD = 8
 
 
 def olda_options(settings: ModelSettings) -> Options:
@@ -70,7 +71,7 @@ class TopicDesk(msgspec.Struct):
     first_topic: int = 0  # ids go on from here when the number of topics changes
     clock: Clock = msgspec.field(default_factory=Clock)
     seen: dict[str, tuple[int, float]] = {}  # each article's content digest, and when it came
-    spellings: dict[int, str] = {}
+    spellings: dict[int, tuple[str, int]] = {}  # each term's commonest, and its lead
     slice_opened: float = 0.0
 
     def __post_init__(self) -> None:
@@ -149,8 +150,7 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
         yield Output("internal.mixtures", article.desk.encode(), mixed)
 
         if earlier is None and time >= now - settings.late_hours * HOUR:
-            spellings = reading.terms.spellings.split("\n")
-            desk.spellings.update(zip(rows["id"].tolist(), spellings, strict=False))
+            _vote(desk.spellings, rows["id"].tolist(), reading.terms.spellings.split("\n"))
             if not desk.lda.open_tokens:
                 desk.slice_opened = now
             desk.lda.add(np.repeat(ids, counts))
@@ -193,11 +193,23 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
             topic = Topic(
                 desk=name,
                 topic_id=topic_id(name, desk.first_topic + number),
-                words=[desk.spellings[term] for term in terms if term in desk.spellings],
+                words=[desk.spellings[term][0] for term in terms if term in desk.spellings],
                 importance=round(lda.importance[number].item(), 4),
                 drift=round(lda.drift[number].item(), 3),
             )
             yield Output("topics", desk_key(name, topic.topic_id), topic)
+
+
+def _vote(leaders: dict[int, tuple[str, int]], terms: list[int], spellings: list[str]) -> None:
+    """Boyer and Moore's majority vote, so that a stem is shown as it is mostly written."""
+    for term, spelling in zip(terms, spellings, strict=False):
+        leader, lead = leaders.get(term, ("", 0))
+        if lead == 0:
+            leaders[term] = (spelling, 1)
+        elif leader != spelling:
+            leaders[term] = (leader, lead - 1)
+        elif lead < _LARGEST_LEAD:
+            leaders[term] = (leader, lead + 1)
 
 
 def _headline(text: str) -> str:

@@ -26,7 +26,9 @@ from tests.views import apply_events, compact, story_ids
 NO_TICKS = ("--set", "idle_seconds=0")
 
 
-def test_incidents_from_a_plain_producer_get_the_same_good_stories_as_from_track(settings, tmp_path):
+def test_incidents_from_a_plain_producer_get_the_same_good_stories_as_from_track(
+    settings, tmp_path
+):
     articles = corpus("incidents")
     produce(settings, articles)
     with agents(settings):
@@ -35,7 +37,9 @@ def test_incidents_from_a_plain_producer_get_the_same_good_stories_as_from_track
     found = {row["article_id"]: row["story_id"] for _, row in read(settings, "assignments")}
     tracked = [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
     assert found == {row["article_id"]: row["story_id"] for row in tracked}
-    assert score([one["story"] for one in articles], [found[one["id"]] for one in articles]).f1 >= 0.88
+    assert (
+        score([one["story"] for one in articles], [found[one["id"]] for one in articles]).f1 >= 0.88
+    )
 
 
 def test_agents_in_separate_processes_go_on_after_a_restart_with_the_same_events(settings):
@@ -108,7 +112,9 @@ def test_without_state_or_log_the_agents_refuse_to_start_from_nothing(settings):
     with agents(settings):
         events_after(settings, 20)
     admin = AdminClient({"bootstrap.servers": settings.broker})
-    for done in admin.delete_records([TopicPartition(f"{settings.prefix}.articles", 0, 10)]).values():
+    for done in admin.delete_records(
+        [TopicPartition(f"{settings.prefix}.articles", 0, 10)]
+    ).values():
         done.result()
     result = storywire("run", *flags(settings), "--state", f"{settings.state}-lost")
     assert result.returncode == 1
@@ -131,7 +137,9 @@ def test_bad_records_are_rejected_with_their_bytes_and_the_stream_goes_on(settin
     with agents(settings):
         assert events_after(settings, 1)[-1].article_id == SAMPLE[0]["id"]
     rejected = read(settings, "rejected")
-    assert [(key, row["offset"], row["schema"]) for key, row in rejected] == [(b"k", n, 1) for n in range(5)]
+    assert [(key, row["offset"], row["schema"]) for key, row in rejected] == [
+        (b"k", n, 1) for n in range(5)
+    ]
     assert [base64.b64decode(row["original"]) for _, row in rejected[:3]] == bad[:3]
     reasons = ["not UTF-8", "not valid JSON", "neither a title", "desk/id", "larger than"]
     assert all(reason in row["reason"] for reason, (_, row) in zip(reasons, rejected, strict=True))
@@ -176,7 +184,9 @@ def test_desks_spread_over_partitions_and_each_keeps_its_order(settings):
 
 def test_idle_time_brings_stories_up_to_date_but_a_paused_backfill_ends_none(settings):
     newsroom, week_ago = Newsroom(), datetime.now(UTC) - timedelta(days=7)
-    produce(settings, [newsroom.article("flood", published_at=week_ago.isoformat()) for _ in range(7)])
+    produce(
+        settings, [newsroom.article("flood", published_at=week_ago.isoformat()) for _ in range(7)]
+    )
     with agents(settings, "--set", "idle_seconds=0.1"):
         read(settings, "stories", lambda records: records and records[-1][1]["articles"] == 7)
         time.sleep(2)

@@ -6,7 +6,7 @@ from storywire.models import weighting
 from storywire.models.weighting import Terms, Weighting, empty_background
 
 WEIGHTING = Weighting(0.5, 2.0, 1.2, 1e5, 0.3, np.array([1, 0.5, 1.5, 2, 0.3]))
-FEATURES = articles.Features(0.0, 0, 0.0, np.zeros(32, np.uint8), np.zeros(4, np.uint8))
+FEATURES = articles.Features(0.0, 0.0, 0, 0.0, np.zeros(32, np.uint8), np.zeros(4, np.uint8))
 
 
 def random_terms(chance, vocabulary, size):
@@ -25,7 +25,7 @@ def test_weights_match_the_formula():
     vocabulary = chance.integers(2**32, size=300).astype(np.uint32)
     seen = [random_terms(chance, vocabulary, 50).ids for _ in range(40)]
     for ids in seen:
-        weighting.observe(background, ids, 1.0)
+        weighting.observe(background, ids, 1.0, 0.0)
     terms = random_terms(chance, vocabulary, 150)
     uses = sum(np.isin(terms.ids, ids) for ids in seen)
     share = (uses + 2e5 * terms.frequencies + 0.5) / (2000 + 1e5 + 2000)

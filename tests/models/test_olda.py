@@ -16,7 +16,9 @@ def prior_after(memory, slices):
     for counts in slices:
         past = remember(memory, past, table(counts))
     prior = next_prior(memory, past, 0.01, 2)
-    return dict(zip(prior.terms.tolist(), prior.weights.astype(float).round(3).tolist(), strict=True))
+    return dict(
+        zip(prior.terms.tolist(), prior.weights.astype(float).round(3).tolist(), strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,7 +43,10 @@ def test_a_history_of_probabilities_gives_every_topic_the_same_strength():
 
 
 def test_the_rarest_words_are_forgotten_past_the_vocabulary_limit():
-    assert list(prior_after(Memory(None, 1, False, 2), [{1: [5, 0], 2: [1, 0], 3: [0, 4]}])) == [1, 3]
+    assert list(prior_after(Memory(None, 1, False, 2), [{1: [5, 0], 2: [1, 0], 3: [0, 4]}])) == [
+        1,
+        3,
+    ]
 
 
 def add_slice(lda, chance, vocabularies):
@@ -57,7 +62,10 @@ def planted(shift=0):
 
 
 def test_planted_topics_are_recovered_and_keep_their_ids_as_their_words_drift():
-    chance, lda = np.random.default_rng(0), OnlineLda.start(Options(4, 0.1, 0.01, 60, True, DECAYING), 0)
+    chance, lda = (
+        np.random.default_rng(0),
+        OnlineLda.start(Options(4, 0.1, 0.01, 60, True, DECAYING), 0),
+    )
     assert lda.infer(np.array([100], np.uint32), np.ones(1, np.float32)) is None
     owners = []
     for shift in range(0, 30, 5):

@@ -97,7 +97,12 @@ def test_a_small_edit_keeps_the_story_and_rewrites_its_headline(newsroom):
     events = tracker.add(article | {"title": "Corrected"})
     assert types_of(events) == ["article.updated", "story.updated"]
     story = events[-1].story
-    assert (story.story_id, story.headline, story.articles, story.originals) == ("default-1", "Corrected", 1, 1)
+    assert (story.story_id, story.headline, story.articles, story.originals) == (
+        "default-1",
+        "Corrected",
+        1,
+        1,
+    )
     assert events[0].reprint_of is None
 
 
@@ -121,11 +126,15 @@ def test_a_withdrawal_rewrites_the_headline_and_the_last_one_removes_the_story(n
 
 def test_two_stories_that_turn_out_to_be_one_merge_under_the_established_id(newsroom):
     tracker = Tracker()
-    early = [newsroom.article("quake") for _ in range(5)] + [newsroom.article("wave") for _ in range(2)]
+    early = [newsroom.article("quake") for _ in range(5)] + [
+        newsroom.article("wave") for _ in range(2)
+    ]
     events = tracker.add_many(early)
     assert len(set(story_ids(events).values())) == 2
     events += tracker.add_many(newsroom.article(("quake", "wave")) for _ in range(60))
-    merged = [(event.story_id, event.merged_into) for event in events if event.type == "story.merged"]
+    merged = [
+        (event.story_id, event.merged_into) for event in events if event.type == "story.merged"
+    ]
     assert set(story_ids(events).values()) == {merged[-1][1]}
     assert {"default-1", "default-2"} <= {name for pair in merged for name in pair}
 
@@ -142,7 +151,9 @@ def test_a_round_up_does_not_weld_two_stories_together(newsroom):
 
 
 def test_look_alike_events_are_split_apart(newsroom):
-    articles = [newsroom.article(("heist", city), words=200) for city in ["paris"] * 8 + ["cannes"] * 6]
+    articles = [
+        newsroom.article(("heist", city), words=200) for city in ["paris"] * 8 + ["cannes"] * 6
+    ]
     tracker = Tracker()
     events = tracker.add_many(articles)
     split = next(event for event in events if event.type == "story.split")
@@ -152,7 +163,9 @@ def test_look_alike_events_are_split_apart(newsroom):
 
 def test_a_jump_in_coverage_surges_once_and_steady_coverage_does_not(newsroom):
     tracker = Tracker()
-    steady = [newsroom.article("steady" if hour % 2 else f"one-off {hour}", hour) for hour in range(120)]
+    steady = [
+        newsroom.article("steady" if hour % 2 else f"one-off {hour}", hour) for hour in range(120)
+    ]
     tracker.add_many(steady[:24])
     assert "story.surging" not in types_of(tracker.add_many(steady[24:]))
     burst = tracker.add_many(newsroom.article("quake", 120 + index / 10) for index in range(30))
@@ -175,6 +188,9 @@ def test_a_flood_from_one_source_neither_tops_the_list_nor_harms_other_stories(n
 
 def test_granularity_goes_from_events_to_storylines(newsroom):
     articles = [newsroom.article(("war", f"battle {day}"), 24 * day, 30) for day in range(0, 90, 6)]
-    counts = [len(set(story_ids(Tracker(granularity=level).add_many(articles)).values())) for level in ("event", 0, "storyline")]
+    counts = [
+        len(set(story_ids(Tracker(granularity=level).add_many(articles)).values()))
+        for level in ("event", 0, "storyline")
+    ]
     assert counts == sorted(counts, reverse=True)
     assert counts[0] > counts[-1]

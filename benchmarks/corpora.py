@@ -1,0 +1,30 @@
+"""The corpora of docs/benchmarks.md, and tables of results."""
+
+from itertools import islice
+from pathlib import Path
+
+from storywire.records.article import parse_article
+from storywire.sources.files import read_lines
+
+LABELLED = ("incidents", "politics", "world", "snippets", "coverage", "lookalikes")
+
+
+def inputs_of(data: Path, name: str, most: int | None = None):
+    folder = "load" if name == "wire" else "stories"
+    return list(islice(read_lines([data / folder / f"{name}.jsonl.xz"]), most))
+
+
+def texts_and_days(inputs):
+    articles = [parse_article(record.value) for record in inputs]
+    texts = [f"{article.title}\n\n{article.text}".strip() for article in articles]
+    days = [one.published_at.timestamp() / 86400 if one.published_at else 0.0 for one in articles]
+    return texts, days
+
+
+def heading(*columns):
+    print(f"\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}", flush=True)
+
+
+def row(*cells):
+    shown = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
