@@ -80,6 +80,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     lead_boost: Weight = FITTED["lead_boost"]
     surprise_power: Power = FITTED["surprise_power"]
     language_prior: Positive = FITTED["language_prior"]
+    language_share: Share = FITTED["language_share"]
     topic_discount: Share = FITTED["topic_discount"]
 
     kernel_power: Power = FITTED["kernel_power"]

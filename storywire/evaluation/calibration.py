@@ -47,10 +47,12 @@ class Parameter(NamedTuple):
 
 # Changing one of these changes every article's neighbours, which is slower to try.
 TERM_PARAMETERS = {
-    "repeat_power": Parameter(0.5, 0.12, 0, 1),
-    "lead_boost": Parameter(2.0, 0.4, 0.05, 20),
-    "surprise_power": Parameter(1.0, 0.15, 0.3, 3),
-    "language_prior": Parameter(1e5, 0.7, 1e3, 1e7),
+    "repeat_power": Parameter(0.3, 0.12, 0, 1),
+    "lead_boost": Parameter(3.0, 0.4, 0.05, 20),
+    "surprise_power": Parameter(1.2, 0.15, 0.3, 3),
+    "language_prior": Parameter(1e4, 0.7, 1e3, 1e7),
+    # Never zero: a story that fills the stream would wear away its own words.
+    "language_share": Parameter(0.2, 0.4, 0.1, 1),
     "topic_discount": Parameter(0.0, 0.12, 0, 1),
     "number_weight": Parameter(0.5, 0.4, 0.02, 5),
     "name_weight": Parameter(1.5, 0.15, 0.2, 10),
@@ -58,12 +60,12 @@ TERM_PARAMETERS = {
     "whole_name_weight": Parameter(0.5, 0.4, 0.05, 5),
 }
 STORY_PARAMETERS = {
-    "concentration": Parameter(0.005, 0.5, 1e-7, 10),
+    "concentration": Parameter(0.002, 0.5, 1e-7, 10),
     "decay_epochs": Parameter(2.0, 0.4, 0.2, 50),
     "revival": Parameter(0.1, 0.5, 0.002, 10),
-    "kernel_power": Parameter(3.0, 0.1, 1, 8),
-    "evidence_power": Parameter(1.0, 0.12, 0.3, 4),
-    "dilution": Parameter(0.5, 0.15, 0, 3),
+    "kernel_power": Parameter(2.0, 0.1, 1, 8),
+    "evidence_power": Parameter(2.0, 0.12, 0.3, 4),
+    "dilution": Parameter(1.0, 0.15, 0, 3),
     "sharpness": Parameter(2.0, 0.4, 0.5, 8),
     "time_discount": Parameter(0.1, 0.04, 0, 1),
     "time_discount_length": Parameter(0.1, 0.06, 0, 1),

@@ -16,6 +16,7 @@ _HALVE_AT = 2e6  # terms
 _HALVE_FROM = 1e5
 _HALVE_DAYS = 7.0
 _UNSURPRISING = 0.02  # a term with this share of the stream says nothing
+_UNLISTED_WORD = 1e-5
 _LEAD_TERMS = 35.0
 
 
@@ -24,6 +25,7 @@ class Weighting(NamedTuple):
     lead_boost: float
     surprise_power: float
     language_prior: float  # the Dirichlet prior of the background, in terms
+    language_share: float  # of the surprise, which no amount of coverage wears away
     topic_discount: float
     kind_weights: F64
 
@@ -93,9 +95,11 @@ def weigh(weighting: Weighting, background: Background, terms: Terms) -> Vector:
     weights = np.empty(len(terms.ids))
     for row in range(len(weights)):
         # Doubled, because stop words are half of running text and are not counted here.
-        expected = prior * 2 * min(terms.frequencies[row], 1e-3)
-        share = (_uses(background, terms.ids[row]) + expected + 0.5) / total
-        surprise = math.log(_UNSURPRISING / share)
+        usual = 2 * min(terms.frequencies[row], 1e-3)
+        share = (_uses(background, terms.ids[row]) + prior * usual + 0.5) / total
+        surprise = max(math.log(_UNSURPRISING / share), 0.0)
+        in_language = math.log(_UNSURPRISING / (usual + _UNLISTED_WORD))
+        surprise += weighting.language_share * (in_language - surprise)
         if len(terms.topic_probabilities) and terms.topic_probabilities[row] > share:
             surprise -= weighting.topic_discount * math.log(terms.topic_probabilities[row] / share)
         weights[row] = (

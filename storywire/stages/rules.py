@@ -88,6 +88,7 @@ def weighting_of(settings: ModelSettings) -> Weighting:
         given.lead_boost,
         given.surprise_power,
         given.language_prior,
+        given.language_share,
         given.topic_discount,
         np.array([getattr(given, f"{kind}_weight") for kind in kinds]),
     )

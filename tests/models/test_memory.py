@@ -5,7 +5,7 @@ from storywire.models import memory as articles
 from storywire.models import weighting
 from storywire.models.weighting import Terms, Weighting, empty_background
 
-WEIGHTING = Weighting(0.5, 2.0, 1.2, 1e5, 0.3, np.array([1, 0.5, 1.5, 2, 0.3]))
+WEIGHTING = Weighting(0.5, 2.0, 1.2, 1e5, 0.25, 0.3, np.array([1, 0.5, 1.5, 2, 0.3]))
 FEATURES = articles.Features(0.0, 0.0, 0, 0.0, np.zeros(32, np.uint8), np.zeros(4, np.uint8))
 
 
@@ -29,12 +29,13 @@ def test_weights_match_the_formula():
     terms = random_terms(chance, vocabulary, 150)
     uses = sum(np.isin(terms.ids, ids) for ids in seen)
     share = (uses + 2e5 * terms.frequencies + 0.5) / (2000 + 1e5 + 2000)
+    in_language = np.log(0.02 / (2 * terms.frequencies + 1e-5))
     explained = np.maximum(np.log(terms.topic_probabilities / share), 0)
     expected = (
         np.sqrt(terms.counts)
         * (1 + 2 * np.exp(terms.positions / -35))
         * WEIGHTING.kind_weights[terms.kinds]
-        * (np.log(0.02 / share) - 0.3 * explained) ** 1.2
+        * (0.75 * np.log(0.02 / share) + 0.25 * in_language - 0.3 * explained) ** 1.2
     )
     rows = np.argsort(-expected)[: weighting.KEPT_TERMS]
     vector = weighting.weigh(WEIGHTING, background, terms)
