@@ -20,7 +20,7 @@ from storywire.models.particles import (
     rename,
 )
 from storywire.models.partition import JOURNALLED, Partition, announce, move, new_story
-from storywire.models.regroup import Cohesion, try_merge, try_split
+from storywire.models.regroup import Cohesion, try_breakaway, try_merge, try_split
 
 _CROWD_STORIES = 2
 _UNLISTED = 0.4
@@ -191,7 +191,8 @@ def assign(
     smc.refresh(particles, rules.target, rules.resample_below, rules.rejuvenation_moves)
     _revisit(partition, rules, serial, evidence.neighbours)
     if rules.regroup:
-        was_split = try_split(partition, memory, rules.cohesion, story)
-        if not was_split and rival != NO_STORY and not members.tallies[JOURNALLED]:
+        if not try_breakaway(partition, memory, rules.cohesion, story, near):
+            try_split(partition, memory, rules.cohesion, story)
+        if rival != NO_STORY and not members.tallies[JOURNALLED]:
             try_merge(partition, memory, rules.cohesion, story, rival)
     return Decision(story, founded, log_odds, rival)

@@ -69,6 +69,15 @@ def _draw(weights: F32, lanes: F32, likely: int, rng: U64) -> int:
     return likely  # rounding left the target just out of reach
 
 
+@tight_kernel
+def scatter(chain: Chain, topics: int) -> None:
+    """A uniform first sweep. With no history to guide it, `sample`'s would lock in by chance."""
+    for token, word in enumerate(chain.words):
+        topic = chain.assignments[token] = int(uniform(chain.rng) * topics)
+        chain.word_topics[word, topic] += 1
+        chain.topic_totals[topic] += 1
+
+
 @kernel
 def sample(chain: Chain, first_visit: int, last_visit: int) -> None:
     """Resample documents. Visit v is document v mod D; the first sweep also initialises."""

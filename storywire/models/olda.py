@@ -88,6 +88,9 @@ class OnlineLda:
             rng=self.rng.copy(),
         )
         self.fit, self.visits_done = Fit(terms, chain), 0
+        if not len(self.prior.terms):
+            gibbs.scatter(chain, self.options.topics)
+            self.visits_done = len(self.open_slice)
         self.open_slice, self.open_tokens = [], 0
 
     def work(self, share: float) -> bool:

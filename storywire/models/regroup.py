@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import Memory, cosines, row_of
+from storywire.models.memory import Memory, Neighbours, cosines, row_of
+from storywire.models.particles import END, announced
 from storywire.models.partition import (
     SPLIT,
     Partition,
@@ -25,6 +26,7 @@ from storywire.models.partition import (
 _SPLIT_SAMPLE = 32
 _MERGE_SAMPLE = 16
 _SMALLEST_PART = 3
+_BREAKAWAY_CLOSENESS = 2.0
 _SPLIT_REACH = 256  # older articles stay where they are, which bounds a split's cost
 
 
@@ -67,6 +69,13 @@ def affinity(
         - rule.cohesion_length * length
         - rule.cohesion_bar
     )
+
+
+@kernel
+def _affinity_of(rule: Cohesion, memory: Memory, ours: I64, theirs: I64) -> float:
+    sample = np.concatenate((ours, theirs))
+    first, second = np.arange(len(ours)), np.arange(len(ours), len(sample))
+    return affinity(rule, memory, sample, cosines(memory, sample, sample), first, second)
 
 
 @kernel
@@ -121,11 +130,40 @@ def try_split(partition: Partition, memory: Memory, rule: Cohesion, story: int) 
     leaving = in_first != in_first[0] if 2 * in_first.sum() == len(reached) else in_first
     if 2 * leaving.sum() > len(reached):
         leaving = ~leaving
-    offshoot = new_story(members)
-    record(members, SPLIT, story, offshoot, -1)
-    for serial in reached[leaving]:
-        move(partition, serial, offshoot)
+    _split_off(partition, story, reached[leaving])
     return True
+
+
+@kernel
+def try_breakaway(
+    partition: Partition, memory: Memory, rule: Cohesion, story: int, near: Neighbours
+) -> bool:
+    """Split the newest article and its close neighbours off a large story, if they stand apart.
+
+    A small story that was swallowed would never show in a sample of a large one's articles.
+    """
+    members, particles = partition
+    if members.sizes[story] <= _SPLIT_REACH:
+        return False
+    close = near.similarities > _BREAKAWAY_CLOSENESS * near.similarities.mean()
+    for index, serial in enumerate(near.serials):
+        close[index] &= announced(particles, serial) == story
+    if not close.any():
+        return False
+    group = np.append(near.serials[close], particles.span[END] - 1)
+    others = np.array([s for s in latest_members(members, story, _SPLIT_SAMPLE) if s not in group])
+    if _affinity_of(rule, memory, group, others) > -rule.split_caution / len(group):
+        return False
+    _split_off(partition, story, group)
+    return True
+
+
+@kernel
+def _split_off(partition: Partition, story: int, leaving: I64) -> None:
+    offshoot = new_story(partition.members)
+    record(partition.members, SPLIT, story, offshoot, -1)
+    for serial in leaving:
+        move(partition, serial, offshoot)
 
 
 @kernel
@@ -138,11 +176,9 @@ def try_merge(partition: Partition, memory: Memory, rule: Cohesion, story: int, 
         return False
     ours = latest_members(members, story, _MERGE_SAMPLE)
     theirs = latest_members(members, rival, _MERGE_SAMPLE)
-    sample = np.concatenate((ours, theirs))
-    first, second = np.arange(len(ours)), np.arange(len(ours), len(sample))
     gap = abs(memory.days[row_of(memory, ours[-1])] - memory.days[row_of(memory, theirs[-1])])
     needed = rule.merge_margin + rule.merge_caution / smaller + rule.merge_gap * math.log1p(gap)
-    if affinity(rule, memory, sample, cosines(memory, sample, sample), first, second) <= needed:
+    if _affinity_of(rule, memory, ours, theirs) <= needed:
         return False
     if sizes[story] > sizes[rival] or (sizes[story] == sizes[rival] and ours[0] < theirs[0]):
         merge(partition, rival, story)

@@ -17,6 +17,11 @@ from storywire.errors import StorywireError
 from storywire.records.article import MAX_ARTICLE_BYTES
 from storywire.records.internal import Input
 
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError
+
 STANDARD_INPUT = Path("-")
 
 
@@ -45,7 +50,7 @@ def read_lines(
                     yield Input(None, line, started, str(path), 0, number)
                     if raw.seekable():
                         advance(-read + (read := raw.tell()))
-        except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error) as error:
+        except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error, ZstdError) as error:
             raise StorywireError(f"Cannot read {path}: {error}") from None
 
 

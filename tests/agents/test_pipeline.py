@@ -177,9 +177,10 @@ def test_desks_spread_over_partitions_and_each_keeps_its_order(settings):
     settings = settings.replace(partitions=3)
     articles = [article | {"desk": desk} for article in SAMPLE[:40] for desk in "abcd"]
     produce(settings, articles, [article["desk"].encode() for article in articles])
-    with agents(settings), agents(settings):
+    full_read = ("--set", "full_read=true")  # each input partition would learn its own lexicon
+    with agents(settings, *full_read), agents(settings, *full_read):
         events = events_after(settings, len(articles))
-    assert apply_events(events)[0] == apply_events(Tracker().add_many(articles))[0]
+    assert apply_events(events)[0] == apply_events(Tracker(full_read=True).add_many(articles))[0]
 
 
 def test_idle_time_brings_stories_up_to_date_but_a_paused_backfill_ends_none(settings):

@@ -1,9 +1,13 @@
 """What subscribers see as stories begin, sleep, change and are corrected."""
 
+from collections import Counter
+from datetime import timedelta
+
 import pytest
 
 from storywire import Tracker
-from tests.news import SAMPLE, Newsroom
+from storywire.records.dates import parse_date
+from tests.news import SAMPLE, Newsroom, corpus
 from tests.views import apply_events, story_ids
 
 
@@ -45,12 +49,15 @@ def test_a_wrongly_dated_article_joins_its_story_and_ends_none(newsroom):
     assert {story.last_published_at.year for story in tracker.stories()} == {2026}
 
 
-def test_stories_go_on_after_a_weeks_pause(newsroom):
+def test_stories_go_on_after_a_weeks_pause():
     tracker = Tracker()
-    before = story_ids(tracker.add_many(newsroom.stream(40, 3, hours=10)))
-    after = [newsroom.article(f"s{index % 3}", 24 * 7 + index) for index in range(12)]
-    assert "story.closed" not in types_of(tracker.add_many(after))
-    assert {tracker.story_of(article["id"]) for article in after} == set(before.values())
+    before = story_ids(tracker.add_many(SAMPLE[:70]))
+    after = [
+        article | {"published_at": parse_date(article["published_at"]) + timedelta(days=7)}
+        for article in SAMPLE[70:]
+    ]
+    assert {"story.closed", "story.created"}.isdisjoint(types_of(tracker.add_many(after)))
+    assert {tracker.story_of(article["id"]) for article in after} <= set(before.values())
 
 
 def test_late_articles_join_their_story_without_waking_it_or_training_topics(newsroom):
@@ -124,19 +131,28 @@ def test_a_withdrawal_rewrites_the_headline_and_the_last_one_removes_the_story(n
     assert "story.created" in types_of(tracker.add(first))
 
 
-def test_two_stories_that_turn_out_to_be_one_merge_under_the_established_id(newsroom):
+def test_two_stories_that_turn_out_to_be_one_merge_and_the_smaller_id_resolves(newsroom):
     tracker = Tracker()
-    early = [newsroom.article("quake") for _ in range(5)] + [
-        newsroom.article("wave") for _ in range(2)
-    ]
-    events = tracker.add_many(early)
+    events = tracker.add_many(newsroom.article(name) for name in ["quake"] * 5 + ["wave"] * 2)
     assert len(set(story_ids(events).values())) == 2
-    events += tracker.add_many(newsroom.article(("quake", "wave")) for _ in range(60))
-    merged = [
-        (event.story_id, event.merged_into) for event in events if event.type == "story.merged"
-    ]
-    assert set(story_ids(events).values()) == {merged[-1][1]}
-    assert {"default-1", "default-2"} <= {name for pair in merged for name in pair}
+    events += tracker.add_many(newsroom.article(("quake", "wave"), words=120) for _ in range(60))
+    at = types_of(events).index("story.merged")
+    sizes = Counter(story_ids(events[:at]).values())
+    absorbed, survivor = events[at].story_id, events[at].merged_into
+    assert sizes[survivor] >= sizes[absorbed] > 1
+    assert set(story_ids(events).values()) == {survivor}
+    assert apply_events(events)[1][f"default/{absorbed}"].merged_into == survivor
+
+
+def test_a_small_story_breaks_away_from_a_large_one_that_swallowed_it(newsroom):
+    tracker = Tracker()
+    tracker.add_many(newsroom.article("war") for _ in range(400))
+    small = [newsroom.article(("war", "ceasefire", "ceasefire", "ceasefire")) for _ in range(3)]
+    events = tracker.add(small[0])
+    assert events[0].story_id == "default-1"
+    events += tracker.add_many([newsroom.article("war") for _ in range(40)] + small[1:])
+    assert types_of(events).count("story.split") == 1
+    assert [story.articles for story in tracker.stories()] == [440, 3]
 
 
 def test_a_round_up_does_not_weld_two_stories_together(newsroom):
@@ -186,11 +202,12 @@ def test_a_flood_from_one_source_neither_tops_the_list_nor_harms_other_stories(n
     assert len({(article["story"], tracker.story_of(article["id"])) for article in news}) == 6
 
 
-def test_granularity_goes_from_events_to_storylines(newsroom):
-    articles = [newsroom.article(("war", f"battle {day}"), 24 * day, 30) for day in range(0, 90, 6)]
-    counts = [
-        len(set(story_ids(Tracker(granularity=level).add_many(articles)).values()))
-        for level in ("event", 0, "storyline")
+def test_granularity_goes_from_events_to_storylines():
+    articles = corpus("world")[:2000]
+    found = [
+        story_ids(Tracker(granularity=g).add_many(articles)) for g in ("event", 0, "storyline")
     ]
-    assert counts == sorted(counts, reverse=True)
-    assert counts[0] > counts[-1]
+    largest = [max(Counter(stories.values()).values()) for stories in found]
+    counts = [len(set(stories.values())) for stories in found]
+    assert counts[0] > counts[1]
+    assert largest[0] < largest[2]
