@@ -54,7 +54,7 @@ def track_command(inputs):
 
 
 def through_kafka(inputs):
-    """Seconds from the first publish to the last assignment, with warm agents and a cold lexicon."""
+    """Seconds from the first publish to the last assignment, once the agents have started."""
     with (
         TemporaryDirectory() as folder,
         running_stack(Settings(state=folder), Path(folder), 0) as stack,

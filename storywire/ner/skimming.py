@@ -21,10 +21,11 @@ _INITIAL = rf"(?:(?<= {_CAPITAL})\.)?"
 _RUN = re.compile(rf"{_WORD}(?:{_INITIAL}{_LINK}{_WORD}){{0,9}}")
 _ORDINARY_ENDINGS = ("ing", "ly", "ed", "ers", "ions", "ists", "ments", "ities")
 _CALENDAR = frozenset(
-    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
+    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April "
+    "May June July August September October November December".split()
 )
 _CASELESS = frozenset(
-    ["am", "ar", "bn", "fa", "gu", "he", "hi", "ja", "ka", "km", "kn", "ko", "lo", "ml", "mr", "my", "ne", "or", "pa", "ps", "si", "ta", "te", "th", "ug", "ur", "yi", "zh"]
+    "am ar bn fa gu he hi ja ka km kn ko lo ml mr my ne or pa ps si ta te th ug ur yi zh".split()
 )
 _LONGEST_RUN = 100
 _CONTEXT_WORDS = 1  # on each side; a second costs a quarter more time for one point of agreement

@@ -112,10 +112,14 @@ def test_skimming_agrees_with_a_full_read():
 
 NEWS = {
     "de": [
-        "Nach tagelangem Regen ist die Elbe in Dresden über die Ufer getreten. Die Feuerwehr räumt wegen des Hochwassers die Altstadt.",
-        "Die Lokführer streiken ab Montag für höhere Löhne. Die Deutsche Bahn nennt den Streik der Gewerkschaft unnötig.",
-        "Das Hochwasser der Elbe steigt in Dresden weiter. Die Feuerwehr schützt die Altstadt mit Sandsäcken vor dem Regen.",
-        "Der Streik der Lokführer legt die Deutsche Bahn lahm. Die Gewerkschaft verlangt weiter höhere Löhne.",
+        "Nach tagelangem Regen ist die Elbe in Dresden über die Ufer getreten. Die "
+        "Feuerwehr räumt wegen des Hochwassers die Altstadt.",
+        "Die Lokführer streiken ab Montag für höhere Löhne. Die Deutsche Bahn nennt den "
+        "Streik der Gewerkschaft unnötig.",
+        "Das Hochwasser der Elbe steigt in Dresden weiter. Die Feuerwehr schützt die "
+        "Altstadt mit Sandsäcken vor dem Regen.",
+        "Der Streik der Lokführer legt die Deutsche Bahn lahm. Die Gewerkschaft verlangt "
+        "weiter höhere Löhne.",
     ],
     "zh": [
         "连日暴雨导致长江武汉段水位超过警戒线，防汛部门紧急转移沿江居民。",
@@ -124,7 +128,8 @@ NEWS = {
         "存款准备金率今日正式下调，人民银行表示释放的长期资金将支持企业。",
     ],
     "ar": [
-        "ضرب زلزال قوي مدينة أغادير في المغرب فجر اليوم وانهارت عشرات المنازل وتبحث فرق الإنقاذ عن ناجين",
+        "ضرب زلزال قوي مدينة أغادير في المغرب فجر اليوم وانهارت عشرات المنازل وتبحث فرق "
+        "الإنقاذ عن ناجين",
         "قررت منظمة أوبك خفض إنتاج النفط مليون برميل يوميا لدعم الأسعار في الأسواق",
         "تواصل فرق الإنقاذ في أغادير البحث عن ناجين تحت المنازل بعد زلزال المغرب",
         "ارتفعت أسعار النفط بعد قرار أوبك خفض الإنتاج مليون برميل يوميا",

@@ -152,7 +152,9 @@ def test_a_small_story_breaks_away_from_a_large_one_that_swallowed_it(newsroom):
     assert events[0].story_id == "default-1"
     events += tracker.add_many([newsroom.article("war") for _ in range(40)] + small[1:])
     assert types_of(events).count("story.split") == 1
-    assert [story.articles for story in tracker.stories()] == [440, 3]
+    large, second, *_ = tracker.stories()
+    assert (large.story_id, second.articles) == ("default-1", 3)
+    assert {tracker.story_of(article["id"]) for article in small} == {second.story_id}
 
 
 def test_a_round_up_does_not_weld_two_stories_together(newsroom):
