@@ -1,5 +1,6 @@
 """The `storywire` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import os
 import signal
 import sys
@@ -45,6 +46,8 @@ for command in (
 def main() -> None:
     # The matrices are small: more BLAS threads only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a headline's characters
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:

@@ -42,4 +42,6 @@ def track(
         print_stories(stories)
     articles = counted(len(outcome.first), "article")
     out.print(f"{articles} in {counted(outcome.story_count, 'story', 'stories')}.")
+    if again := len(outcome.order) - len(outcome.first):
+        out.print(f"{counted(again, 'line')} had an earlier line's id: repeats, or edits of it.")
     skipped.set_exit_status()

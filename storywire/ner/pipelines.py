@@ -1,7 +1,6 @@
 """Finding a spaCy pipeline by name or path, and fetching it if it is missing."""
 
 import sys
-from functools import cache
 from pathlib import Path
 
 import spacy
@@ -13,9 +12,23 @@ from storywire.errors import StorywireError
 _UNUSED = ["tagger", "morphologizer", "parser", "senter", "attribute_ruler", "lemmatizer"]
 
 
-@cache
+_MOST_NEW_WORDS = 150_000
+_loaded: dict[str, tuple[Language, int]] = {}
+
+
 def load_pipeline(name: str) -> Language:
-    """The pipeline with only the components that entities need."""
+    """The pipeline with only the components that entities need.
+
+    spaCy keeps every word that it meets, so the pipeline is loaded afresh now and then. Its memory
+    zones would free them too, but they turn off the tokenizer's cache.
+    """
+    if name not in _loaded or len(_loaded[name][0].vocab) > _loaded[name][1]:
+        nlp = _load(name)
+        _loaded[name] = nlp, len(nlp.vocab) + _MOST_NEW_WORDS
+    return _loaded[name][0]
+
+
+def _load(name: str) -> Language:
     location = locate(name)
     try:
         nlp = spacy.load(location, exclude=_UNUSED)

@@ -16,15 +16,14 @@ def recognise(nlp: Language, texts: Sequence[str]) -> list[list[Mention]]:
     if not texts:
         return []
     batch_size = max(1, _BATCH_CHARACTERS * len(texts) // (1 + sum(map(len, texts))))
-    with nlp.memory_zone():  # or the vocabulary grows for ever
-        return [
-            [
-                Mention(entity.start_char, entity.text, entity.label_)
-                for entity in doc.ents
-                if entity.label_ not in NOT_NAMES
-            ]
-            for doc in nlp.pipe(map(_readable, texts), batch_size=batch_size)
+    return [
+        [
+            Mention(entity.start_char, entity.text, entity.label_)
+            for entity in doc.ents
+            if entity.label_ not in NOT_NAMES
         ]
+        for doc in nlp.pipe(map(_readable, texts), batch_size=batch_size)
+    ]
 
 
 def _readable(text: str) -> str:

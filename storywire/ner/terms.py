@@ -30,6 +30,7 @@ UNSPACED = regex.compile(
 _WORD = regex.compile(r"(?:\p{Lu}\.){2,}+|\w++")
 _LAYOUT = np.dtype(TERM_LAYOUT)
 _LONGEST_WORD = 40
+_MOST_WORDS = 65_535  # counts and positions have 16 bits
 _CACHED_WORDS = 200_000
 _STOP = 0
 _SKETCHED_TERMS = 120
@@ -99,7 +100,7 @@ def vocabulary_of(language: str) -> Vocabulary:
 
 
 def extract_terms(text: str, names: list[Name], vocabulary: Vocabulary) -> Terms:
-    words = words_of(text)
+    words = words_of(text)[:_MOST_WORDS]
     sequence = np.fromiter(map(vocabulary.__getitem__, words), np.uint32, len(words))
     places = np.flatnonzero(sequence)
     sequence = sequence[places]
@@ -121,9 +122,8 @@ def extract_terms(text: str, names: list[Name], vocabulary: Vocabulary) -> Terms
         # A name is no more frequent than its rarest word, and a phrase is far less so.
         frequency = min(frequency_of(term, 0.0) for term in parts) / (1 if len(parts) == 1 else 10)
         position = max(first_use[term] for term in parts)
-        name_rows.append(
-            (_hash(f"@{name.key}"), name.labels.total(), position, WHOLE_NAME, frequency)
-        )
+        count = min(name.labels.total(), _MOST_WORDS)
+        name_rows.append((_hash(f"@{name.key}"), count, position, WHOLE_NAME, frequency))
         spellings.append(name.text)
 
     rows = np.empty(len(ids), _LAYOUT)

@@ -6,7 +6,8 @@ import msgspec
 
 from storywire.records.dates import DAY, HOUR
 
-_VOTES = 5
+VOTES = 5
+_LAST_DATE = 2.5e11  # in the year 9892
 _TRUSTED_LEAD = 30 * DAY  # a date further ahead than this needs others to bear it out
 _TICK_REACH = 12 * HOUR
 _SOLE_SOURCE_RUN = 200  # articles in a row, after which a desk counts as having one source
@@ -34,9 +35,10 @@ class Clock(msgspec.Struct):
     def place(self, published: float | None, outlet: str, received_at: float) -> float:
         """Note an article, and return the time at which the models should take it."""
         if published is None:
-            self.now = received_at if self.now is None else self.now
+            if self.now is None:  # a producer can put anything in a Kafka timestamp
+                self.now = min(max(received_at, 0.0), _LAST_DATE)
             return self.now
-        if self.now is None or len(self.votes) < _VOTES:
+        if self.now is None or len(self.votes) < VOTES:
             # Too few dates to tell which is wrong, so the clock may still go back.
             self.votes.append(published)
             self.now = median_low(self.votes)
@@ -44,7 +46,7 @@ class Clock(msgspec.Struct):
             self.votes = [*self.votes[1:], published]
             self.now = max(self.now, median_low(self.votes))
         elif self._sustains_jump(published, outlet):
-            self.now, self.votes = published, [published] * _VOTES
+            self.now, self.votes = published, [published] * VOTES
         else:
             return self.now
         same = self.last_outlet in (None, outlet)
@@ -68,5 +70,5 @@ class Clock(msgspec.Struct):
         if jump.seconded:
             return jump.articles >= 3
         if jump.sole_source:
-            return jump.articles >= _VOTES
+            return jump.articles >= VOTES
         return jump.articles >= _LONE_JUMP_ARTICLES and published - jump.first >= _LONE_JUMP_SPAN

@@ -7,6 +7,7 @@ from storywire.records.dates import DAY
 from storywire.records.public import Redirect
 from storywire.settings import ModelSettings
 from storywire.stages.announcer import Announcer
+from storywire.stages.clock import VOTES
 from storywire.stages.desk_state import DeskState
 from storywire.stages.story import Member, StoryState
 
@@ -149,6 +150,10 @@ class Ledger:
     def advance(self, now: float) -> None:
         desk = self.desk
         before, desk.now = desk.now, now
+        if len(desk.texts) <= VOTES and abs(now - before) > self.settings.horizon_days * DAY:
+            # The clock was set by a wrong first date, which must not age the first articles.
+            for text in desk.texts.values():
+                text.arrived = now
         if desk.epoch_of(now) != desk.epoch_of(before):
             live_from = (desk.epoch_of(now) - self.settings.window_epochs) * self._epoch_seconds
             idle = (name for name in desk.active if desk.stories[name].last_time < live_from)

@@ -4,7 +4,7 @@ import pytest
 import spacy
 
 from storywire import Tracker
-from storywire.ner import skimming
+from storywire.ner import pipelines, skimming
 from storywire.ner.boilerplate import Boilerplate
 from storywire.ner.languages import language_of
 from storywire.ner.lexicon import Lexicon
@@ -101,6 +101,14 @@ def test_the_lexicon_is_bounded_and_keeps_what_recurs(monkeypatch):
         lexicon.learn()
     assert len(lexicon.recent) + len(lexicon.older) <= 22
     assert lexicon.get("Paris").articles == 200
+
+
+def test_spacys_vocabulary_does_not_grow_for_ever(monkeypatch):
+    monkeypatch.setattr(pipelines, "_loaded", {})
+    monkeypatch.setattr(pipelines, "_MOST_NEW_WORDS", 200)
+    fresh = len(pipelines.load_pipeline("en_core_web_sm").vocab)
+    entities_of({"text": f"They met Name{number} there."} for number in range(600))
+    assert len(pipelines.load_pipeline("en_core_web_sm").vocab) <= fresh + 200
 
 
 def test_skimming_agrees_with_a_full_read():

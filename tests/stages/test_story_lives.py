@@ -49,6 +49,16 @@ def test_a_wrongly_dated_article_joins_its_story_and_ends_none(newsroom):
     assert {story.last_published_at.year for story in tracker.stories()} == {2026}
 
 
+@pytest.mark.parametrize("year", [1970, 2062])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_wrong_date_among_the_first_ends_no_story(year, place):
+    articles = SAMPLE[:30]
+    articles[place] = articles[place] | {"published_at": f"{year}-03-02"}
+    events = Tracker().add_many(articles)
+    assert "story.closed" not in types_of(events)
+    assert events[-1].time.year == 2026
+
+
 def test_stories_go_on_after_a_weeks_pause():
     tracker = Tracker()
     before = story_ids(tracker.add_many(SAMPLE[:70]))

@@ -203,12 +203,23 @@ def test_a_bad_article_among_many_leaves_all_untracked():
 
 
 @pytest.mark.parametrize(
-    "text", ["the of and", "?!", "x" * 900_000, "a." * 400_000, "🙂" * 50, "\0"], ids=len
+    "text",
+    [
+        "the of and",
+        "?!",
+        "x" * 900_000,
+        "a." * 400_000,
+        "🙂" * 50,
+        "ﷺ " * 24_000 + "met Barack Obama",
+        "\0",
+    ],
+    ids=len,
 )
-def test_an_article_without_usable_words_gets_a_story_of_its_own(text):
+def test_freakish_text_is_tracked_and_joins_no_real_story(text):
     tracker = Tracker()
     tracker.add_many([*SAMPLE[:5], {"id": "1", "text": text}, {"id": "2", "text": f"{text} ."}])
-    assert len({tracker.story_of(name) for name in ("1", "2", SAMPLE[0]["id"])}) == 3
+    freaks = {tracker.story_of("1"), tracker.story_of("2")}
+    assert freaks.isdisjoint({None, *(tracker.story_of(article["id"]) for article in SAMPLE[:5])})
 
 
 def test_a_damaged_or_newer_snapshot_is_refused(tmp_path):
