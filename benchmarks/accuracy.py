@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks import peers
 from benchmarks.corpora import LABELLED, heading, inputs_of, row, texts_and_days
@@ -18,10 +19,12 @@ from benchmarks.density import beside_a_giant, hidden_among
 from storywire import Settings
 from storywire.evaluation import calibration, replay
 from storywire.evaluation.baseline import single_pass
+from storywire.records.article import encode_article
+from storywire.records.internal import Input
 from storywire.stages.rules import probability
 
 SEEDS = range(5)
-FOLD_TRIALS = 480
+FOLD_TRIALS = 360
 ABLATIONS = {
     "No entities (names count as plain words)": {
         "name_weight": 1,
@@ -109,6 +112,20 @@ def full_read(data):
     with_mean("Agreement of entity sets (F1)", agreements)
 
 
+def headlines(data):
+    """The files that have titles, without their texts."""
+    names, settings = ("incidents", "politics", "coverage", "lookalikes"), Settings().model
+    heading("Headlines alone", *names, "mean")
+    found = []
+    for name in names:
+        articles = (replace(one.article, text="") for one in readings(data, name))
+        inputs = [Input(None, encode_article(article), 0.0) for article in articles]
+        outputs = replay.read_entities(inputs, settings)
+        found += replay.streams_of([o.value for o in outputs if o.topic != "rejected"], settings)
+    with_mean("Final F1", calibration.all_scores(found, settings)[:, 0])
+    with_mean("TF-IDF peer", list(map(replay.baseline_f1, found)))
+
+
 def left_out(data, names=LABELLED):
     heading("Fitted without", "Final F1 on it", "First F1 on it")
     start = calibration.plain_start(Settings().model)
@@ -171,7 +188,7 @@ def giant(data):
     row("Planted", replay.f1_of(stream, final), swallowed, float(pieces.max() / pieces.sum()))
 
 
-SECTIONS = (defaults, minilm, ablation, full_read, confidence, density, giant, left_out)
+SECTIONS = (defaults, minilm, ablation, full_read, headlines, confidence, density, giant, left_out)
 
 
 def main():

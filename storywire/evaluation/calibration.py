@@ -30,7 +30,7 @@ _MOVE_COST = 0.1
 # No stream is given up for the others: each should stay above plain TF-IDF clustering.
 _SHORTFALL_COST = 3.0
 _FLOOR_MARGIN = 0.003
-_PULL = 3e-5  # for each squared step away from the start
+_PULL = 1e-4  # for each squared step away from the start
 
 
 class Parameter(NamedTuple):
@@ -70,7 +70,7 @@ STORY_PARAMETERS = {
     "time_discount": Parameter(0.1, 0.04, 0, 1),
     "time_discount_length": Parameter(0.1, 0.06, 0, 1),
     "time_discount_crowding": Parameter(0.0, 0.05, 0, 1),
-    "topic_weight": Parameter(0.0, 0.12, 0, 5),
+    "topic_weight": Parameter(0.1, 0.5, 0.1, 5),
     "concentration_length": Parameter(0.0, 0.2, -3, 3),
     "concentration_tuning": Parameter(0.0, 0.12, 0, 0.7),
     "crowding": Parameter(1.0, 0.25, 0, 5),

@@ -24,6 +24,8 @@ from storywire.models.regroup import Cohesion, try_breakaway, try_merge, try_spl
 
 _CROWD_STORIES = 2
 _UNLISTED = 0.4
+_SENTENCE_LENGTH = math.log(14 / 100)
+_BREVITY_DISCOUNT = 0.35
 _TUNING_MEMORY = 0.998
 _REVISITED = 3
 _PRUNING = 0.02
@@ -93,24 +95,30 @@ def _evidence(
     particles: Particles, rule: Likelihood, tuning: F64, arrival: Arrival, near: Neighbours
 ) -> smc.Evidence:
     crowd = _crowd(particles, near)
+    # Between bare headlines, one word shared by chance is already a high similarity.
+    brevity = min(max(_SENTENCE_LENGTH - arrival.length, 0.0), 1.0)
     # Time counts for more with a long text, and on a subject that is always in the news.
     discount = (
         rule.time_discount
         + rule.time_discount_length * arrival.length
         + rule.time_discount_crowding * crowd
     )
+    informative = near.topic_overlaps[near.topic_overlaps >= 0]
+    usual_overlap = informative.sum() / max(len(informative), 1)
+    discount = max(discount, 0.0) + _BREVITY_DISCOUNT * brevity
     kernels = np.empty(len(near.serials))
     for index in range(len(kernels)):
         closeness = math.log(near.similarities[index] + 0.01)
-        closeness -= max(discount, 0.0) * math.log1p(near.gaps[index])
+        closeness -= discount * math.log1p(near.gaps[index])
         if near.topic_overlaps[index] >= 0:
-            closeness += rule.topic_weight * (near.topic_overlaps[index] - 0.8)
+            closeness += rule.topic_weight * (near.topic_overlaps[index] - usual_overlap)
         kernels[index] = math.exp(rule.kernel_power * closeness)
     founding = (
         math.log(rule.concentration)
         + rule.concentration_length * arrival.length
         + rule.concentration_tuning * math.log((tuning[0] + 1) / (tuning[1] + 1))
         + rule.crowding * crowd
+        + brevity
     )
     order = np.argsort(-kernels, kind="mergesort")
     return smc.Evidence(arrival.epoch, arrival.mass, founding, near.serials[order], kernels[order])

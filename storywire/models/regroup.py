@@ -26,6 +26,8 @@ from storywire.models.partition import (
 _SPLIT_SAMPLE = 32
 _MERGE_SAMPLE = 16
 _SMALLEST_PART = 3
+# Any story can be cut into halves about this alike, so no fit may ask for more.
+_HIGHEST_BAR = 0.75
 _BREAKAWAY_CLOSENESS = 2.0
 _SPLIT_REACH = 256  # older articles stay where they are, which bounds a split's cost
 
@@ -63,12 +65,9 @@ def affinity(
     for group in (first, second):
         for place in group:
             length += memory.lengths[row_of(memory, serials[place])] / (2 * len(group))
-    return (
-        math.log(across / math.sqrt(within))
-        + rule.cohesion_level * math.log(across / 0.15)
-        - rule.cohesion_length * length
-        - rule.cohesion_bar
-    )
+    bar = rule.cohesion_bar + rule.cohesion_length * length
+    bar -= rule.cohesion_level * math.log(across / 0.15)
+    return math.log(across / math.sqrt(within)) - min(bar, math.log(_HIGHEST_BAR))
 
 
 @kernel

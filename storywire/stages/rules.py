@@ -24,7 +24,7 @@ _DILUTION_CAP = 24.0
 
 # What the default settings become at the ends of `granularity`.
 _EVENT = {
-    "concentration": 0.008,
+    "concentration": 0.004,
     "revival": 0.01,
     "decay_epochs": 2.0,
     "time_discount": 0.15,
@@ -32,21 +32,26 @@ _EVENT = {
     "cohesion_length": 0.2,
 }
 _STORYLINE = {
-    "concentration": 0.0037,
+    "concentration": 0.00214,
     "concentration_length": -0.4,
-    "revival": 0.13,
-    "dilution": 0.64,
-    "crowding": 1.0,
+    "revival": 0.116,
+    "decay_epochs": 35.0,
+    "dilution": 1.11,
+    "crowding": 0.89,
+    "kernel_power": 2.13,
+    "evidence_power": 2.45,
     "time_discount": 0.0,
     "time_discount_length": 0.0,
     "time_discount_crowding": 0.0,
-    "name_weight": 1.16,
-    "place_weight": 2.5,
-    "lead_boost": 5.0,
-    "surprise_power": 1.65,
-    "cohesion_bar": -0.9,
+    "number_weight": 0.18,
+    "name_weight": 1.17,
+    "place_weight": 2.6,
+    "whole_name_weight": 1.05,
+    "lead_boost": 20.0,
+    "surprise_power": 1.44,
+    "cohesion_bar": -0.84,
     "cohesion_length": 0.0,
-    "merge_margin": 0.55,
+    "merge_margin": 0.6,
 }
 _SIGNED = frozenset({"concentration_length", "cohesion_bar", "cohesion_length"})
 
