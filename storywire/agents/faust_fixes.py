@@ -133,7 +133,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         batches = []
         for (topic, number), records in fetched.items():
             inputs = [
-                Input(one.key, one.value, one.timestamp / 1000, topic, number, one.offset)
+                Input(one.key, one.value, (one.timestamp or 0) / 1000, topic, number, one.offset)
                 for one in records
             ]
             batches.append(Batch(number, self._starts[number], inputs))

@@ -47,13 +47,14 @@ class Worker:
         self._stage = agent.stage_type().start(settings.model)
         self._progress = self._checkpoints.read() or Progress(low, low, self._stage.digest, [])
         self.position = self._progress.first_offset
-        for name in self._progress.snapshots:
+        for name in list(self._progress.snapshots):
             try:
                 self._stage = agent.stage_type().load(self._snapshots.read(name))
                 self.position = name.offset
                 break
             except SnapshotError as error:
                 _log.warning("%s Going back further.", error)
+                self._progress.snapshots.remove(name)
         if self.position < low or self._progress.next_offset > end:
             raise StorywireError(
                 f"{self._name} needs {topic} from offset {self.position}, but the topic holds "

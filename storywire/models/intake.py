@@ -26,10 +26,10 @@ class Intake(NamedTuple):
 
 
 @tight_kernel
-def _original(memory: Memory, features: Features, near: Neighbours, replaces: int) -> int:
+def _original(memory: Memory, features: Features, near: Neighbours) -> int:
     for index, serial in enumerate(near.serials):
         close = near.similarities[index] >= _REPRINT_SIMILARITY
-        if close and near.gaps[index] <= _REPRINT_DAYS and serial != replaces:
+        if close and near.gaps[index] <= _REPRINT_DAYS:
             matches = 0
             for column, value in enumerate(features.sketch):
                 matches += value == memory.sketches[row_of(memory, serial), column]
@@ -58,15 +58,15 @@ def take_in(
     weights: weighting.Weighting,
     terms: weighting.Terms,
     features: Features,
-    replaces: int,
+    was_original: bool,
 ) -> Intake:
     """Find the article's neighbours and, unless it is a reprint, remember it.
 
-    `replaces` is the serial of the version that it edits, which it cannot be a reprint of.
+    An edit of an original stays one, however like its old version and that one's reprints it is.
     """
     vector = weighting.weigh(weights, background, terms)
     near = search(memory, vector, features)
-    original = _original(memory, features, near, replaces)
+    original = NOT_A_REPRINT if was_original else _original(memory, features, near)
     if original != NOT_A_REPRINT:
         return Intake(original, True, 0.0, vector, near)
     mass = _mass(memory, features, near)

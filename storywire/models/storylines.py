@@ -75,12 +75,12 @@ class StorylineModel:
         )
 
     def take_in(
-        self, weighting: Weighting, terms: Terms, features: Features, replaces: int = -1
+        self, weighting: Weighting, terms: Terms, features: Features, was_original: bool = False
     ) -> Intake:
         span = self.memory.span
         if span[NEXT] - span[OLDEST] == len(self.memory.live):
             self.grow()
-        return take_in(self.memory, self.background, weighting, terms, features, replaces)
+        return take_in(self.memory, self.background, weighting, terms, features, was_original)
 
     def grow(self) -> None:
         self.partition = stories.doubled(self.partition, np.arange(*self.memory.span))

@@ -42,6 +42,8 @@ class Clock(msgspec.Struct):
             # Too few dates to tell which is wrong, so the clock may still go back.
             self.votes.append(published)
             self.now = median_low(self.votes)
+            if len(self.votes) > 2 and published > self.now + _TRUSTED_LEAD:
+                return self.now
         elif published <= self.now + _TRUSTED_LEAD:
             self.votes = [*self.votes[1:], published]
             self.now = max(self.now, median_low(self.votes))
@@ -56,7 +58,9 @@ class Clock(msgspec.Struct):
 
     def tick(self, wall_time: float) -> None:
         """Idle time passes only on a live desk: not in a paused backfill, nor after a sleep."""
-        if self.now is not None and wall_time - max([self.now, *self.votes]) <= _TICK_REACH:
+        # The clock lags on a quiet desk, so the newest date that a second one bears out counts too.
+        borne_out = sorted(self.votes)[-2:-1]
+        if self.now is not None and wall_time - max([self.now, *borne_out]) <= _TICK_REACH:
             # Whole hours, so that a short pause does not split an undated file's one moment.
             self.now += max(wall_time - self.now, 0) // HOUR * HOUR
 

@@ -125,6 +125,9 @@ class Ledger:
         if story.serials:
             self._redate(story)
             self.tell.story("story.updated", story)
+        elif story.articles:  # those past the horizon still point to it
+            story.headline = story.headline_id = ""
+            self._close(story)
         else:
             self._drop(story)
             self.tell.event("story.closed", story.id)
@@ -196,9 +199,7 @@ class Ledger:
         text = desk.texts[serial]
         story = desk.stories[text.story_id]
         if len(story.serials) == 1:
-            story.status = "closed"
-            self.tell.story("story.closed", story)
-            self._drop(story)
+            self._close(story)
         elif story.headline_id in text.article_ids:
             desk.changed[story.id] = None
         for article_id in text.article_ids:
@@ -206,6 +207,11 @@ class Ledger:
                 self.tell.assignment(article_id)
             del desk.articles[article_id]
         del desk.texts[serial], story.serials[serial]
+
+    def _close(self, story: StoryState) -> None:
+        story.status = "closed"
+        self.tell.story("story.closed", story)
+        self._drop(story)
 
     def _drop(self, story: StoryState) -> None:
         desk = self.desk

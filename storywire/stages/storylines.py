@@ -123,8 +123,8 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
     ) -> tuple[StoryState, list[list[int]]]:
         desk, settings = ledger.desk, self.state.settings
         terms, features = rules.model_input(article, settings.topics)
-        replaces = old.serial if old and not old.reprint_of else -1
-        intake = desk.model.take_in(self._weighting, terms, features, replaces)
+        was_original = old is not None and old.reprint_of is None
+        intake = desk.model.take_in(self._weighting, terms, features, was_original)
         wording = Wording(article, terms, intake.vector)
         member = Member(
             intake.serial, article.headline, article.outlet, article.time, 0, None, None

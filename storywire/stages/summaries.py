@@ -84,6 +84,6 @@ def review_headline(desk: DeskState, story: StoryState) -> None:
         typicality = desk.model.typicality(np.array(candidates), np.array(sample))
         typicality[0] *= _HEADLINE_GAIN
         best = int(typicality.argmax())
-    if best or current is None:
+    if best or (current is None and candidates):
         story.headline_id = next(iter(desk.texts[candidates[best]].article_ids))
         story.headline = desk.articles[story.headline_id].headline

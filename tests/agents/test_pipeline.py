@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import signal
 import subprocess
 import time
@@ -92,6 +93,18 @@ def test_damaged_snapshots_are_passed_over_and_the_log_is_replayed(settings):
     produce(settings, SAMPLE[70:])
     with agents(settings, *NO_TICKS):
         assert events_after(settings, len(SAMPLE)) == Tracker().add_many(SAMPLE)
+
+
+def test_a_lost_state_folder_is_written_again_once_the_log_is_replayed(settings):
+    produce(settings, SAMPLE[:20])
+    with agents(settings, "entities", *NO_TICKS):
+        read(settings, "internal.entities", lambda records: len(records) == 20)
+    shutil.rmtree(settings.state)
+    commits = len(read(settings, "internal.progress.entities"))
+    with agents(settings, "entities", *NO_TICKS):
+        read(settings, "internal.progress.entities", lambda records: len(records) > commits)
+    assert [path.name[:20] for path in Path(settings.state).rglob("*.snapshot")] == [f"{20:020}"]
+    assert len(read(settings, "internal.entities")) == 20
 
 
 def test_a_crash_and_then_other_settings_keep_what_was_announced(settings):

@@ -24,6 +24,18 @@ def test_a_wrongly_dated_first_article_does_not_set_the_clock_for_good():
     assert clock.now == T
 
 
+def test_a_wrong_third_date_takes_the_streams_time():
+    clock = Clock()
+    assert [clock.place(time, "a", 0) for time in (T, T, T + YEAR)] == [T, T, T]
+
+
+def test_one_article_from_today_does_not_make_a_backfill_live():
+    clock = running()
+    clock.place(T + 20 * DAY, "a", 0)
+    clock.tick(T + 20 * DAY)
+    assert clock.now == T
+
+
 def test_a_source_with_the_wrong_year_never_moves_the_clock():
     clock = running()
     assert {clock.place(T + YEAR + index, "a", 0) for index in range(1000)} == {T}

@@ -123,6 +123,21 @@ def test_a_small_edit_keeps_the_story_and_rewrites_its_headline(newsroom):
     assert events[0].reprint_of is None
 
 
+def test_an_original_stays_one_however_often_it_is_edited(newsroom):
+    tracker, article = Tracker(), newsroom.article("flood")
+    tracker.add_many([article, article | {"id": "copy"}])
+    for version in ("second", "third"):
+        assert tracker.add(article | {"text": f"{article['text']} {version}"})[0].reprint_of is None
+
+
+def test_a_story_with_forgotten_articles_closes_when_its_last_is_withdrawn(newsroom):
+    tracker = Tracker(horizon_days=3)
+    events = tracker.add_many([newsroom.article("flood"), newsroom.article("flood", 48, id="last")])
+    events += tracker.add_many(newsroom.article("fire", 80) for _ in range(5))
+    story = apply_events(events + tracker.withdraw("last"))[1]["default/default-1"]
+    assert (story.status, story.articles, story.headline) == ("closed", 1, "")
+
+
 def test_an_edit_replaces_the_old_evidence(newsroom):
     tracker = Tracker()
     tracker.add_many([newsroom.article("flood", id="x"), newsroom.article("fire", id="y")])
