@@ -1,7 +1,9 @@
 """How kernels are compiled, and the arrays that they take."""
 
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -18,11 +20,17 @@ F64 = NDArray[np.float64]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SOURCES = sorted(
+    crc32(source.read_bytes())
+    for source in files("storywire.models").iterdir()
+    if source.name.endswith(".py")
+)
+
 
 def kernel(function: Function) -> Function:
     """Compile once per install. No fastmath, so that results repeat; no GIL, so that
     heartbeats go on."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def tight_kernel(function: Function) -> Function:
@@ -30,5 +38,12 @@ def tight_kernel(function: Function) -> Function:
 
     Counting the references to every array of a named tuple costs more than a small kernel's work.
     """
-    options: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    # numba looks only at a kernel's own file, and would keep old copies of the kernels it calls.
+    index = dispatcher._cache._cache_file
+    index._source_stamp = (index._source_stamp, _SOURCES)
+    return cast(Function, dispatcher)

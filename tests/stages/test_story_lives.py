@@ -11,6 +11,10 @@ from tests.news import SAMPLE, Newsroom, corpus
 from tests.views import apply_events, story_ids
 
 
+# Where one made-up story is the whole stream, its words would soon be no surprise at all.
+LASTING_WORDS = {"language_share": 0.4}
+
+
 @pytest.fixture
 def newsroom():
     return Newsroom()
@@ -132,7 +136,9 @@ def test_an_original_stays_one_however_often_it_is_edited(newsroom):
 
 def test_a_story_with_forgotten_articles_closes_when_its_last_is_withdrawn(newsroom):
     tracker = Tracker(horizon_days=3)
-    events = tracker.add_many([newsroom.article("flood"), newsroom.article("flood", 48, id="last")])
+    events = tracker.add(newsroom.article("flood"))
+    events += tracker.add_many(newsroom.article("fire", 48) for _ in range(5))
+    events += tracker.add(newsroom.article("flood", 48, id="last"))
     events += tracker.add_many(newsroom.article("fire", 80) for _ in range(5))
     story = apply_events(events + tracker.withdraw("last"))[1]["default/default-1"]
     assert (story.status, story.articles, story.headline) == ("closed", 1, "")
@@ -157,7 +163,7 @@ def test_a_withdrawal_rewrites_the_headline_and_the_last_one_removes_the_story(n
 
 
 def test_two_stories_that_turn_out_to_be_one_merge_and_the_smaller_id_resolves(newsroom):
-    tracker = Tracker()
+    tracker = Tracker(**LASTING_WORDS)
     events = tracker.add_many(newsroom.article(name) for name in ["quake"] * 5 + ["wave"] * 2)
     assert len(set(story_ids(events).values())) == 2
     events += tracker.add_many(newsroom.article(("quake", "wave"), words=120) for _ in range(60))
@@ -170,7 +176,7 @@ def test_two_stories_that_turn_out_to_be_one_merge_and_the_smaller_id_resolves(n
 
 
 def test_a_small_story_breaks_away_from_a_large_one_that_swallowed_it(newsroom):
-    tracker = Tracker()
+    tracker = Tracker(**LASTING_WORDS)
     tracker.add_many(newsroom.article("war") for _ in range(400))
     small = [newsroom.article(("war", "ceasefire", "ceasefire", "ceasefire")) for _ in range(3)]
     events = tracker.add(small[0])
@@ -197,7 +203,7 @@ def test_look_alike_events_are_split_apart(newsroom):
     articles = [
         newsroom.article(("heist", city), words=200) for city in ["paris"] * 8 + ["cannes"] * 6
     ]
-    tracker = Tracker()
+    tracker = Tracker(**LASTING_WORDS)
     events = tracker.add_many(articles)
     split = next(event for event in events if event.type == "story.split")
     assert (split.from_story_id, split.story_id) == ("default-1", "default-2")
