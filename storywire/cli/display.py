@@ -56,7 +56,10 @@ def print_event(event: Event) -> None:
         (f"{event.story_id:<12} ", "cyan"),
         plain(detail),
     )
-    out.print(line, no_wrap=True, overflow="ellipsis", soft_wrap=not out.is_terminal)
+    if out.is_terminal:
+        out.print(line, no_wrap=True, overflow="ellipsis")
+    else:
+        print(line.plain, flush=True)
 
 
 def print_stories(stories: Sequence[Story]) -> None:

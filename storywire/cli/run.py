@@ -7,6 +7,25 @@ from typer import Argument
 from storywire.cli import options
 
 
+_ECHO_SECONDS = 30
+
+
+class _NoEchoes(logging.Filter):
+    """While a broker is away, aiokafka says so hundreds of times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.name, record.lineno
+        if record.name.startswith("aiokafka"):
+            if record.created - self._said.get(place, 0) < _ECHO_SECONDS:
+                return False
+            self._said[place] = record.created
+        return True
+
+
 def run(
     agents: Annotated[
         list[str] | None,
@@ -36,6 +55,7 @@ def run(
         seed=seed,
     )
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
+    logging.getLogger().handlers[0].addFilter(_NoEchoes())
     logging.getLogger("storywire").setLevel(logging.INFO)
     logging.getLogger("storywire.agents.faust_fixes").setLevel(logging.ERROR)  # Faust logs there
     with suppress(KeyboardInterrupt):

@@ -58,12 +58,13 @@ def _commonest(rankings: Iterable[list[str]]) -> list[str]:
     spellings: dict[str, str] = {}
     for ranking in rankings:
         for rank, word in enumerate(ranking):
-            folded = word.lower()
+            folded = word.lower().replace(".", "")
             scores[folded] += 1 - rank / 32
             if folded not in spellings or word.islower() or spellings[folded].isupper():
                 spellings[folded] = word
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_SHOWN]
-    return [spellings[word] for word in best]
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[: _SHOWN + 2]
+    surnames = {name.rpartition(" ")[2] for name in best if " " in name}
+    return [spellings[word] for word in best if word not in surnames][:_SHOWN]
 
 
 def review_headline(desk: DeskState, story: StoryState) -> None:

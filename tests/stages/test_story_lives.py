@@ -10,7 +10,6 @@ from storywire.records.dates import parse_date
 from tests.news import SAMPLE, Newsroom, corpus
 from tests.views import apply_events, story_ids
 
-
 # Where one made-up story is the whole stream, its words would soon be no surprise at all.
 LASTING_WORDS = {"language_share": 0.4}
 
