@@ -6,7 +6,6 @@ from typer import Argument
 
 from storywire.cli import options
 
-
 _ECHO_SECONDS = 30
 
 
