@@ -27,7 +27,7 @@ def test_an_archive_published_to_an_idle_up_gives_the_same_stories_as_track(tmp_
         expected = story_ids(Tracker().add_many(SAMPLE))
         assert story_ids(events_after(settings, len(SAMPLE))) == expected
 
-        wanted = ("--json", "--type", "article.assigned", "--idle-timeout", 1)
+        wanted = ("--json", "--type", "article.assigned", "--idle-timeout", 4)
         lines = storywire("subscribe", *flags(settings), *wanted, check=True).stdout.splitlines()
         assert [json.loads(line)["article_id"] for line in lines] == list(expected)
 

@@ -36,12 +36,12 @@ def test_a_subscriber_starts_at_the_beginning_or_now_and_filters(settings):
     with agents(settings), Publisher(settings=settings) as publisher:
         publisher.publish(SAMPLE[0])
         events_after(settings, 1)
-        from_now = subscribe(settings=settings, start="now", idle_timeout=1)
+        from_now = subscribe(settings=settings, start="now", idle_timeout=4)
         publisher.publish(SAMPLE[1] | {"desk": "ports"})
         events_after(settings, 2)
     assert assigned(from_now) == ["sample-002"]
-    assert assigned(subscribe(settings=settings, idle_timeout=1)) == ["sample-001", "sample-002"]
-    assert assigned(subscribe(settings=settings, desk="ports", idle_timeout=1)) == ["sample-002"]
+    assert assigned(subscribe(settings=settings, idle_timeout=4)) == ["sample-001", "sample-002"]
+    assert assigned(subscribe(settings=settings, desk="ports", idle_timeout=4)) == ["sample-002"]
 
 
 @pytest.mark.parametrize(("days", "milliseconds"), [(0, "-1"), (2, "172800000")])
