@@ -21,7 +21,7 @@ from storywire.evaluation import calibration, replay
 from storywire.evaluation.baseline import single_pass
 from storywire.records.article import encode_article
 from storywire.records.internal import Input
-from storywire.stages.rules import probability
+from storywire.stages import rules
 
 SEEDS = range(5)
 FOLD_TRIALS = 360
@@ -48,14 +48,15 @@ ABLATIONS = {
 }
 
 
+# No defaults on cached functions: leaving one out makes another key, and the work is done again.
 @cache
-def readings(data, name, full_read=False):
+def readings(data, name, full_read):
     outputs = replay.read_entities(inputs_of(data, name), Settings(full_read=full_read).model)
     return [output.value for output in outputs]
 
 
 @cache
-def streams(data, seed, full_read=False):
+def streams(data, seed, full_read):
     settings = Settings(seed=seed).model
     return [replay.streams_of(readings(data, name, full_read), settings)[0] for name in LABELLED]
 
@@ -79,13 +80,13 @@ def defaults(data):
     heading("Default settings", *LABELLED, "mean")
     for label, values in zip(("Final", "First", "Share moved"), scores(data), strict=True):
         with_mean(label, values)
-    with_mean("TF-IDF peer", list(map(replay.baseline_f1, streams(data, 0))))
+    with_mean("TF-IDF peer", list(map(replay.baseline_f1, streams(data, 0, False))))
 
 
 def minilm(data):
     heading("Peer", *LABELLED, "mean")
     values = []
-    for name, stream in zip(LABELLED, streams(data, 0), strict=True):
+    for name, stream in zip(LABELLED, streams(data, 0, False), strict=True):
         texts, days = texts_and_days(inputs_of(data, name))
         found = single_pass(peers.minilm(texts), days, peers.MINILM_THRESHOLD)
         values.append(replay.f1_of(stream, found))
@@ -118,7 +119,7 @@ def headlines(data):
     heading("Headlines alone", *names, "mean")
     found = []
     for name in names:
-        articles = (replace(one.article, text="") for one in readings(data, name))
+        articles = (replace(one.article, text="") for one in readings(data, name, False))
         inputs = [Input(None, encode_article(article), 0.0) for article in articles]
         outputs = replay.read_entities(inputs, settings)
         found += replay.streams_of([o.value for o in outputs if o.topic != "rejected"], settings)
@@ -126,12 +127,11 @@ def headlines(data):
     with_mean("TF-IDF peer", list(map(replay.baseline_f1, found)))
 
 
-def left_out(data, names=LABELLED):
+def left_out(data):
     heading("Fitted without", "Final F1 on it", "First F1 on it")
     start = calibration.plain_start(Settings().model)
-    for name in names:
-        index = LABELLED.index(name)
-        others = [stream for place, stream in enumerate(streams(data, 0)) if place != index]
+    for index, name in enumerate(LABELLED):
+        others = [stream for place, stream in enumerate(streams(data, 0, False)) if place != index]
         fitted = calibration.calibrate(others, start, FOLD_TRIALS)
         values = {key: getattr(fitted, key) for key in calibration.PARAMETERS}
         row(name, *map(float, scores(data, **values)[:2, index]))
@@ -140,13 +140,15 @@ def left_out(data, names=LABELLED):
 def confidence(data):
     heading("Confidence", "Articles", "Mean confidence", "Share right")
     settings = Settings().model
-    tables = [calibration.judged_decisions(stream, settings) for stream in streams(data, 0)]
-    log_odds, founded, reprint, right = np.concatenate(tables).T
-    offsets = np.where(founded, settings.confidence_founding, settings.confidence_joining)
-    odds = np.where(
-        reprint, settings.confidence_reprint, settings.confidence_slope * log_odds + offsets
+    tables = [calibration.judged_decisions(stream, settings) for stream in streams(data, 0, False)]
+    decisions = np.concatenate(tables)
+    right, of_reprint = decisions[:, 3], rules.probability(settings.confidence_reprint)
+    stated = np.array(
+        [
+            of_reprint if reprint else rules.confidence(settings, log_odds, bool(founded))
+            for log_odds, founded, reprint, _ in decisions
+        ]
     )
-    stated = np.array(list(map(probability, odds)))
     for low, high in ((0, 0.6), (0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1)):
         inside = (stated > low) & (stated <= high)
         row(
@@ -164,7 +166,10 @@ def density(data):
         return calibration.all_scores(replay.streams_of(articles, settings), settings)[0, 0]
 
     heading("Density", *LABELLED, "mean")
-    pairs = [hidden_among(readings(data, name), readings(data, "wire")) for name in LABELLED]
+    pairs = [
+        hidden_among(readings(data, name, False), readings(data, "wire", False))
+        for name in LABELLED
+    ]
     alone, hidden = np.array([list(map(f1, pair)) for pair in pairs]).T
     with_mean("Alone", alone)
     with_mean("Among 5,000 wire articles a day", hidden)
