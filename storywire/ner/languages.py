@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from storywire.ner.terms import vocabulary_of
+from storywire.ner.vocabulary import vocabulary_of
 
 _CODE = re.compile(r"([a-z]{2})(?:[-_]|$)")
 _SAMPLE = 600

@@ -2,56 +2,48 @@
 
 import msgspec
 
-_GENERATION = 60_000  # runs
+from storywire.ner.names import Mention
+from storywire.ner.recency import drop_oldest
+
+_MOST_RUNS = 100_000
 _SETTLED_GROWTH = 16
 _DISPUTED_GROWTH = 2
+_KEPT_VERDICTS = 4
 
-# An entity: where it starts relative to the run, its text and its label.
-Span = tuple[int, str, str]
-Verdict = tuple[Span, ...]
+Verdict = tuple[Mention, ...]  # their starts are relative to the run's
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
-    verdicts: list[tuple[Verdict, int]]  # with their votes, the leader first
+    verdicts: tuple[tuple[Verdict, int], ...] = ()  # with their votes, the leader first
     articles: int = 0
-    read_at: int = 0  # `articles` when it was last read
-
-    @property
-    def wants_reading(self) -> bool:
-        """A frequent run is read again now and then; a disputed one, more often."""
-        verdicts = self.verdicts
-        disputed = len(verdicts) > 1 and verdicts[0][1] - verdicts[1][1] < 2
-        return self.articles >= self.read_at * (_DISPUTED_GROWTH if disputed else _SETTLED_GROWTH)
+    read_again_at: int = 0  # a number of articles
+    block: int = 0  # in which it was last seen
 
     def vote(self, verdict: Verdict) -> None:
+        """A frequent run is read again now and then; a disputed one, more often."""
         votes = dict(self.verdicts)
         votes[verdict] = votes.get(verdict, 0) + 1
         ranked = sorted(votes.items(), key=lambda pair: (-pair[1], not pair[0]))
-        self.verdicts, self.read_at = ranked[:4], self.articles
+        disputed = len(ranked) > 1 and ranked[0][1] - ranked[1][1] < 2
+        self.verdicts = tuple(ranked[:_KEPT_VERDICTS])
+        self.read_again_at = self.articles * (_DISPUTED_GROWTH if disputed else _SETTLED_GROWTH)
 
 
 class Lexicon(msgspec.Struct):
-    """Two generations bound it: a run that neither has seen is forgotten.
+    """Entries change only between blocks of articles, so that batching cannot affect results."""
 
-    It changes only in `learn`, between blocks of articles, so batching cannot affect results.
-    """
-
-    recent: dict[str, Entry] = {}
-    older: dict[str, Entry] = {}
+    entries: dict[str, Entry] = {}
+    # Of the current block.
     seen: list[str] = []
-    lessons: list[tuple[str, Verdict]] = []
+    lessons: dict[str, Verdict] = {}
 
-    def get(self, run: str) -> Entry | None:
-        return self.recent.get(run) or self.older.get(run)
-
-    def learn(self) -> None:
-        recent = self.recent
+    def learn(self, block: int, oldest_block: int) -> None:
+        entries = self.entries
         for run in self.seen:
-            if entry := recent.get(run) or self.older.pop(run, None):
-                entry.articles += 1
-                recent[run] = entry
-        for run, verdict in self.lessons:
-            recent.setdefault(run, Entry([], 1)).vote(verdict)
-        self.seen, self.lessons = [], []
-        if len(recent) > _GENERATION:
-            self.recent, self.older = {}, recent
+            entry = entries[run] = entries.pop(run, None) or Entry()
+            entry.articles += 1
+            entry.block = block
+        for run, verdict in self.lessons.items():
+            entries[run].vote(verdict)
+        self.seen, self.lessons = [], {}
+        drop_oldest(entries, _MOST_RUNS, lambda entry: entry.block < oldest_block)

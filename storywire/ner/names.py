@@ -1,13 +1,11 @@
 """The mentions of one article, gathered into entities."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from operator import attrgetter
 
-from storywire.records.public import Entity
+import msgspec
 
 # Any other label is a name, so that a custom pipeline's labels count.
 NOT_NAMES = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
@@ -20,32 +18,37 @@ _TRAILING = re.compile(r"(?:\s?['’][sS]\b|[\s'’\"“”,;:!?(\[|–—-]|(?<
 _COMPANY_FORM = re.compile(r",? (?:inc|corp|co|ltd|llc|plc|ag|sa|nv|gmbh)$")
 
 
-class Mention(NamedTuple):
-    start: int  # in characters
-    text: str
-    label: str
+Mention = tuple[int, str, str]  # its start in characters, its text and its label
 
 
-@dataclass
-class Name:
+class Name(msgspec.Struct, gc=False):
     key: str
     text: str
     start: int
-    labels: Counter[str] = field(default_factory=Counter)
+    labels: dict[str, int]
+    label: str  # the commonest
+    count: int = 0
 
-    @property
-    def label(self) -> str:
-        return max(self.labels, key=self.labels.__getitem__)
+    def add(self, label: str, count: int) -> None:
+        labels = self.labels
+        labels[label] = labels.get(label, 0) + count
+        self.count += count
+        if labels[label] > labels[self.label]:
+            self.label = label
 
-    def to_entity(self) -> Entity:
-        return Entity(self.text, self.label, self.labels.total())
 
-
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 14)
 def _normalise(text: str) -> tuple[str, str]:
     """The name to show, and a key that its spellings share."""
     shown = _TRAILING.sub("", _LEADING.sub("", " ".join(text.split()), count=1))
     return shown, _COMPANY_FORM.sub("", shown.casefold().replace(".", "").replace("’", "'"))
+
+
+def bare(mention: Mention) -> Mention:
+    """Without an article or a possessive, which the name's next mention may lack."""
+    start, text, label = mention
+    shown = _normalise(text)[0] if len(text) <= _LONGEST_NAME else ""
+    return (start + text.index(shown), shown, label) if shown and shown in text else mention
 
 
 def gather(mentions: Iterable[Mention]) -> list[Name]:
@@ -55,32 +58,34 @@ def gather(mentions: Iterable[Mention]) -> list[Name]:
         if label in NOT_NAMES or len(text) > _LONGEST_NAME:
             continue
         shown, key = _normalise(text)
-        if len(key) > 1 or not key.isascii():
-            name = names.get(key) or names.setdefault(key, Name(key, shown, start))
-            name.labels[label] += 1
-            if name.text.isupper() and not shown.isupper():
+        if name := names.get(key):
+            name.add(label, 1)
+            if name.text != shown and name.text.isupper() and not shown.isupper():
                 name.text = shown
+        elif len(key) > 1 or not key.isascii():
+            names[key] = Name(key, shown, start, {label: 1}, label, 1)
 
     # The full names that each short form could stand for.
     expansions: dict[str, list[Name]] = {}
-    for name in names.values():
-        words = name.key.split()
-        if len(words) > 1 and not _PEOPLE.isdisjoint(name.labels):
-            expansions.setdefault(words[-1], []).append(name)
-        elif len(words) > 1 and name.label == "ORG":
-            expansions.setdefault(words[0], []).append(name)
+    for key, name in names.items():
+        if " " in key and not _PEOPLE.isdisjoint(name.labels):
+            expansions.setdefault(key.rpartition(" ")[2], []).append(name)
+        elif " " in key and name.label == "ORG":
+            expansions.setdefault(key.partition(" ")[0], []).append(name)
     for key, fuller in expansions.items():
         short = names.get(key)
+        if not short and len(fuller) == 1:
+            continue
         full = min(fuller, key=lambda name: len(name.key))
         # "Mayor Ines Calloway" is "Ines Calloway", but two Obamas leave "Obama" undecided.
         longer = [name for name in fuller if name.key.endswith(f" {full.key}")]
         if short and len(longer) == len(fuller) - 1 and _may_shorten(full, short):
             longer.append(short)
         for other in longer:
-            full.labels[full.label] += other.labels.total()
+            full.add(full.label, other.count)
             full.start = min(full.start, other.start)
             del names[other.key]
-    return sorted(names.values(), key=lambda name: name.start)
+    return sorted(names.values(), key=attrgetter("start"))
 
 
 def _may_shorten(full: Name, short: Name) -> bool:

@@ -2,33 +2,46 @@
 
 import sys
 from pathlib import Path
-
-import spacy
-from spacy.language import Language
+from typing import TYPE_CHECKING, NamedTuple
 
 from storywire.downloads import fetch_once, run_to_end
 from storywire.errors import StorywireError
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from storywire.ner.network import Network
+
 _UNUSED = ["tagger", "morphologizer", "parser", "senter", "attribute_ruler", "lemmatizer"]
+_MOST_NEW_WORDS = 100_000
 
 
-_MOST_NEW_WORDS = 150_000
-_loaded: dict[str, tuple[Language, int]] = {}
+class Pipeline(NamedTuple):
+    nlp: "Language"  # with only the components that entities need
+    network: "Network | None"
+    most_words: int
 
 
-def load_pipeline(name: str) -> Language:
-    """The pipeline with only the components that entities need.
+_loaded: dict[str, Pipeline] = {}
 
-    spaCy keeps every word that it meets, so the pipeline is loaded afresh now and then. Its memory
-    zones would free them too, but they turn off the tokenizer's cache.
+
+def load_pipeline(name: str) -> Pipeline:
+    """spaCy keeps every word that it meets, so the pipeline is loaded afresh now and then.
+
+    Its memory zones would free them too, but they turn off the tokenizer's cache.
     """
-    if name not in _loaded or len(_loaded[name][0].vocab) > _loaded[name][1]:
-        nlp = _load(name)
-        _loaded[name] = nlp, len(nlp.vocab) + _MOST_NEW_WORDS
-    return _loaded[name][0]
+    if name not in _loaded or len(_loaded[name].nlp.vocab) > _loaded[name].most_words:
+        from storywire.ner.network import Network
+
+        nlp = load_stock(name)
+        _loaded[name] = Pipeline(nlp, Network.of(nlp), len(nlp.vocab) + _MOST_NEW_WORDS)
+    return _loaded[name]
 
 
-def _load(name: str) -> Language:
+def load_stock(name: str) -> "Language":
+    """The pipeline as spaCy runs it, without the components that entities do not need."""
+    import spacy
+
     location = locate(name)
     try:
         nlp = spacy.load(location, exclude=_UNUSED)
@@ -44,6 +57,8 @@ def _load(name: str) -> Language:
 
 
 def locate(name: str) -> str | Path:
+    import spacy
+
     if Path(name).expanduser().exists():
         return Path(name).expanduser()
     if not name.isidentifier():

@@ -1,17 +1,13 @@
-"""An article's words and names as terms: stemmed, counted, and known by stable hashes."""
+"""An article's words and names, counted as terms."""
 
-import unicodedata
-from functools import cache
-from hashlib import blake2b
+from typing import Any
 
 import numpy as np
-import regex
-import spacy
-import Stemmer
-import wordfreq
-from numpy.typing import NDArray
 
+from storywire.models.kernel import F32, I32, I64, U8, U32, U64, kernel, tight_kernel
 from storywire.ner.names import PLACES, Name
+from storywire.ner.vocabulary import STOP, Vocabulary, hash64, term_of
+from storywire.ner.words import Words, words_of
 from storywire.records.internal import (
     NAME_WORD,
     NUMBER,
@@ -23,124 +19,103 @@ from storywire.records.internal import (
     Terms,
 )
 
-# Scripts that put no spaces between words (or, in Korean, between a word and its particles).
-UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
-)
-_WORD = regex.compile(r"(?:\p{Lu}\.){2,}+|\w++")
 _LAYOUT = np.dtype(TERM_LAYOUT)
-_LONGEST_WORD = 40
 _MOST_WORDS = 65_535  # counts and positions have 16 bits
-_CACHED_WORDS = 200_000
-_STOP = 0
 _SKETCHED_TERMS = 120
-
-
-def _hash64(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
-
-
+_LINE_FEED = ord("\n")
 _MULTIPLIERS = np.array(
-    [_hash64(f"sketch {index}") | 1 for index in range(SKETCH_BYTES + 2)], np.uint64
+    [hash64(f"sketch {index}") | 1 for index in range(SKETCH_BYTES + 2)], np.uint64
 )
-
-
-def _hash(text: str) -> int:
-    return _hash64(text) & 0xFFFFFFFF or 1
-
-
-def words_of(text: str) -> list[str]:
-    if not text.isascii():
-        text = UNSPACED.sub(_character_pairs, unicodedata.normalize("NFKC", text))
-    return _WORD.findall(text)
-
-
-def _character_pairs(run: regex.Match[str]) -> str:
-    text = run.group()
-    return f" {' '.join(text[at : at + 2] for at in range(max(len(text) - 1, 1)))} "
-
-
-class Vocabulary(dict[str, int]):
-    """One language's words, as spelled, to their terms. A stop word's term is 0."""
-
-    def __init__(self, language: str) -> None:
-        super().__init__()
-        try:
-            self.stop_words = frozenset(spacy.util.get_lang_class(language).Defaults.stop_words)
-        except ImportError:
-            self.stop_words = frozenset()
-        try:
-            self._stem = Stemmer.Stemmer(language, 0).stemWord
-        except KeyError:
-            self._stem = lambda word: word[:7]  # a fair stemmer for most suffixing languages
-        self.frequencies: dict[int, float] = {}
-        if language in wordfreq.available_languages("small"):
-            for word, frequency in wordfreq.get_frequency_dict(language, "small").items():
-                term = _hash(self._stem(word))
-                self.frequencies[term] = self.frequencies.get(term, 0.0) + frequency
-
-    def __missing__(self, word: str) -> int:
-        if len(self) > _CACHED_WORDS:
-            self.clear()
-        folded = word.casefold().replace(".", "")
-        is_acronym = len(folded) == 2 and word.isupper()  # "US" is not "us"
-        is_stop = word.lower() in self.stop_words and not is_acronym
-        if is_stop or len(folded) > _LONGEST_WORD or (len(folded) < 2 and folded.isascii()):
-            term = _STOP
-        else:
-            term = _hash(folded.upper() if is_acronym else self._stem(folded))
-        if len(word) <= _LONGEST_WORD:
-            self[word] = term
-        return term
-
-
-@cache
-def vocabulary_of(language: str) -> Vocabulary:
-    return Vocabulary(language)
 
 
 def extract_terms(text: str, names: list[Name], vocabulary: Vocabulary) -> Terms:
-    words = words_of(text)[:_MOST_WORDS]
-    sequence = np.fromiter(map(vocabulary.__getitem__, words), np.uint32, len(words))
-    places = np.flatnonzero(sequence)
-    sequence = sequence[places]
-    ids, firsts, counts = np.unique(sequence, return_index=True, return_counts=True)
-    spellings = [words[place] for place in places[firsts].tolist()]
-    known = ids.tolist()
-    first_use = dict(zip(known, firsts.tolist(), strict=True))
-    frequency_of = vocabulary.frequencies.get
-
-    kind_of: dict[int, int] = {}
-    name_rows = []
-    for name in names:
-        parts = [term for word in words_of(name.text) if (term := vocabulary[word]) in first_use]
-        if not parts:
-            continue
-        kind = PLACE_WORD if name.label in PLACES else NAME_WORD
-        for term in parts:
-            kind_of[term] = max(kind, kind_of.get(term, kind))
-        # A name is no more frequent than its rarest word, and a phrase is far less so.
-        frequency = min(frequency_of(term, 0.0) for term in parts) / (1 if len(parts) == 1 else 10)
-        position = max(first_use[term] for term in parts)
-        count = min(name.labels.total(), _MOST_WORDS)
-        name_rows.append((_hash(f"@{name.key}"), count, position, WHOLE_NAME, frequency))
-        spellings.append(name.text)
-
-    rows = np.empty(len(ids), _LAYOUT)
-    rows["id"], rows["count"], rows["position"] = ids, counts, firsts
-    rows["frequency"] = [frequency_of(term, 0.0) for term in known]
-    rows["kind"] = [
-        kind_of.get(term) or (NUMBER if word.isdigit() else WORD)
-        for term, word in zip(known, spellings, strict=False)
+    # Each name gets a line ahead of the text, so that one pass finds the words of both.
+    lines, words = words_of("\n".join([*[name.text for name in names], text]))
+    terms, frequencies = vocabulary.terms_of(lines, words)
+    about_names = [
+        number
+        for name in names
+        for number in (
+            term_of(f"@{name.key}"),
+            name.count,
+            PLACE_WORD if name.label in PLACES else NAME_WORD,
+        )
     ]
-    packed = rows.tobytes() + np.array(name_rows, _LAYOUT).tobytes()
-    return Terms(packed, "\n".join(spellings), _sketch(sequence))
+    rows = np.zeros(len(terms) + len(names), _LAYOUT)
+    count, spelled, used, sketch = _count(
+        words, terms, frequencies, np.array(about_names, np.int64).reshape(-1, 3), rows
+    )
+    spellings = str(spelled, "utf-32-le") + "".join([f"{names[n].text}\n" for n in used.tolist()])
+    return Terms(rows[:count].tobytes(), spellings[:-1], sketch.tobytes())
 
 
-def _sketch(sequence: NDArray[np.uint32]) -> bytes:
+@kernel
+def _count(
+    words: Words, terms: U32, frequencies: F32, names: I64, rows: Any
+) -> tuple[int, U32, I64, U8]:
+    """Fill a row for each distinct word, and then for each name that has one of those words.
+
+    Returns the number of rows, the words' spellings as lines, those names, and the sketch.
+    """
+    first = np.searchsorted(words.lines, len(names))
+    last = min(len(terms), first + _MOST_WORDS)
+    slots = np.full(4 << int(np.log2(last - first + 1)), -1, np.int32)
+    sequence, spelled = np.empty(last - first, np.uint64), np.empty(2 * len(words.codes), np.uint32)
+    count = position = written = 0
+    for word in range(first, last):
+        if terms[word] == STOP:
+            continue
+        slot = _slot_of(slots, rows, terms[word])
+        if slots[slot] < 0:
+            slots[slot], row = count, rows[count]
+            row["id"], row["position"], row["frequency"] = terms[word], position, frequencies[word]
+            row["kind"] = NUMBER if words.numeric[word] else WORD
+            for code in words.codes[words.starts[word] : words.ends[word]]:
+                spelled[written] = code
+                written += 1
+            spelled[written] = _LINE_FEED
+            count, written = count + 1, written + 1
+        rows[slots[slot]]["count"] += 1
+        sequence[position] = terms[word]
+        position += 1
+
+    parts = np.zeros(len(names), np.int64)
+    for word in range(first):
+        name, found = words.lines[word], slots[_slot_of(slots, rows, terms[word])]
+        if found >= 0:
+            count += parts[name] == 0
+            parts[name] += 1
+            part, whole = rows[found], rows[count - 1]
+            part["kind"] = max(part["kind"], names[name, 2])
+            whole["id"], whole["count"] = names[name, 0], min(names[name, 1], _MOST_WORDS)
+            whole["kind"], whole["position"] = WHOLE_NAME, max(whole["position"], part["position"])
+            # A name is no more frequent than its rarest word, and a phrase is far less so.
+            if parts[name] == 1:
+                whole["frequency"] = part["frequency"]
+            else:
+                so_far = whole["frequency"] / (10 if parts[name] == 2 else 1)
+                whole["frequency"] = min(so_far, part["frequency"] / 10)
+    return count, spelled[:written], np.flatnonzero(parts), _sketch(sequence[:position])
+
+
+@tight_kernel
+def _slot_of(slots: I32, rows: Any, term: np.uint32) -> int:
+    slot = int(term) & (len(slots) - 1)
+    while slots[slot] >= 0 and rows[slots[slot]]["id"] != term:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel
+def _sketch(sequence: U64) -> U8:
     """One byte of each of several MinHashes over the opening's three-term phrases."""
     opening = np.zeros(max(min(len(sequence), _SKETCHED_TERMS), 3), np.uint64)
-    opening[: len(sequence)] = sequence[:_SKETCHED_TERMS]
-    phrases = opening[:-2] * _MULTIPLIERS[-1] + opening[1:-1] * _MULTIPLIERS[-2] + opening[2:]
-    smallest = (phrases[:, None] * _MULTIPLIERS[:SKETCH_BYTES]).min(axis=0)
-    return bytes((smallest >> np.uint64(32)).astype(np.uint8))
+    for position, term in enumerate(sequence[:_SKETCHED_TERMS]):
+        opening[position] = term
+    smallest = np.full(SKETCH_BYTES, np.iinfo(np.uint64).max, np.uint64)
+    for start in range(len(opening) - 2):
+        phrase = opening[start] * _MULTIPLIERS[-1] + opening[start + 1] * _MULTIPLIERS[-2]
+        phrase += opening[start + 2]
+        for index in range(SKETCH_BYTES):
+            smallest[index] = min(smallest[index], phrase * _MULTIPLIERS[index])
+    return (smallest >> np.uint64(32)).astype(np.uint8)

@@ -31,7 +31,7 @@ class Versioned(msgspec.Struct, kw_only=True, omit_defaults=True):
     schema: int = msgspec.field(default_factory=lambda: SCHEMA_VERSION)
 
 
-class Entity(msgspec.Struct, frozen=True):
+class Entity(msgspec.Struct, frozen=True, gc=False):
     text: str
     label: str
     count: int

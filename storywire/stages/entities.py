@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from statistics import median_low
 from typing import NamedTuple
 
 import msgspec
@@ -12,16 +14,18 @@ from storywire.ner.languages import language_of
 from storywire.ner.lexicon import Lexicon
 from storywire.ner.names import Mention, gather
 from storywire.ner.pipelines import load_pipeline
-from storywire.ner.recogniser import recognise
+from storywire.ner.recogniser import Recogniser, recognise
 from storywire.ner.skimming import can_skim, skim
-from storywire.ner.terms import extract_terms, vocabulary_of
+from storywire.ner.terms import extract_terms
+from storywire.ner.vocabulary import vocabulary_of
 from storywire.records.article import Article, parse_article, split_key
+from storywire.records.dates import DAY
 from storywire.records.internal import Input, Output, Reading, Withdrawal
-from storywire.records.public import Rejection
+from storywire.records.public import Entity, Rejection
 from storywire.settings import ModelSettings
 from storywire.stages.base import Stage, StageState
 
-_BLOCK = 16  # records, between which the lexicons learn
+_BLOCK = 64  # records, between which the lexicons learn
 _KEPT_REJECTED_BYTES = 4_000_000
 # Without word boundaries, the multilingual pipeline would take whole clauses for names.
 _UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "lo", "km", "my"})
@@ -32,6 +36,8 @@ class EntityState(StageState):
     boilerplate: Boilerplate = msgspec.field(default_factory=Boilerplate)
     lexicons: dict[str, Lexicon] = {}  # by language
     records: int = 0
+    dates: list[float] = []  # of the current block's articles
+    block_dates: list[float | None] = []  # the median of each block within the horizon
 
 
 class _Unread(NamedTuple):
@@ -46,6 +52,10 @@ class EntityStage(Stage[Input, EntityState]):
     """Gives exactly one output for each input."""
 
     state_type = EntityState
+
+    def __init__(self, state: EntityState, recogniser: Recogniser = recognise) -> None:
+        super().__init__(state)
+        self._recognise = recogniser
 
     def prepare(self) -> None:
         settings = self.state.settings
@@ -66,9 +76,24 @@ class EntityStage(Stage[Input, EntityState]):
             outputs += self._read(block)
             state.records += len(block)
             if state.records % _BLOCK == 0:
-                for lexicon in state.lexicons.values():
-                    lexicon.learn()
+                self._end_block()
         return outputs
+
+    def _end_block(self) -> None:
+        state, settings = self.state, self.state.settings
+        now = median_low(state.dates) if state.dates else None
+        dates, state.dates = state.block_dates, []
+        dates.append(now)
+        del dates[: -max(settings.horizon_articles // _BLOCK, 1)]
+        while now is not None and len(dates) > 1:
+            if dates[0] is not None and now - dates[0] <= settings.horizon_days * DAY:
+                break
+            del dates[0]
+        block = state.records // _BLOCK - 1
+        oldest = block + 1 - len(dates)
+        for lexicon in state.lexicons.values():
+            lexicon.learn(block, oldest)
+        state.boilerplate.forget(oldest)
 
     def _read(self, records: Sequence[Input]) -> list[Output]:
         outputs: dict[int, Output] = {}
@@ -92,7 +117,7 @@ class EntityStage(Stage[Input, EntityState]):
 
     @property
     def usual_language(self) -> str:
-        language = load_pipeline(self.state.settings.pipeline).lang
+        language = load_pipeline(self.state.settings.pipeline).nlp.lang
         return language if language and language != "xx" else "en"
 
     def _admit(self, place: int, article: Article, received_at: float) -> _Unread:
@@ -100,8 +125,10 @@ class EntityStage(Stage[Input, EntityState]):
         if article.desk not in desks and len(desks) >= settings.max_desks:
             raise ArticleError(f"there are already {len(desks)} desks, the limit (max_desks)")
         desks[article.desk] = None
-        limit = settings.max_characters
-        body = self.state.boilerplate.strip(article.outlet, article.text[:limit])
+        if article.published_at:
+            self.state.dates.append(article.published_at.timestamp())
+        limit, block = settings.max_characters, self.state.records // _BLOCK
+        body = self.state.boilerplate.strip(article.outlet, article.text[:limit], block)
         # Without a full stop, spaCy joins a name that ends the title to the first word of the text.
         title = article.title + "." * article.title[-1:].isalnum()
         text = "\n".join(filter(None, (title, body)))[:limit]
@@ -112,11 +139,11 @@ class EntityStage(Stage[Input, EntityState]):
         pipeline = self._pipeline_for(language)
         if not pipeline:
             return [[] for _ in texts]
-        nlp = load_pipeline(pipeline)
-        if self.state.settings.full_read or not can_skim(nlp, language):
-            return recognise(nlp, texts)
+        read = partial(self._recognise, pipeline)
+        if self.state.settings.full_read or not can_skim(load_pipeline(pipeline), language):
+            return read(texts)
         lexicon = self.state.lexicons.setdefault(language, Lexicon())
-        return skim(nlp, lexicon, vocabulary_of(language).stop_words, texts)
+        return skim(read, lexicon, vocabulary_of(language).stop_words, texts)
 
     def _pipeline_for(self, language: str) -> str:
         settings = self.state.settings
@@ -130,7 +157,7 @@ class EntityStage(Stage[Input, EntityState]):
 def _reading(unread: _Unread, mentions: list[Mention]) -> Output:
     names = gather(mentions)
     terms = extract_terms(unread.text, names, vocabulary_of(unread.language))
-    entities = [name.to_entity() for name in names]
+    entities = [Entity(name.text, name.label, name.count) for name in names]
     reading = Reading(unread.article, unread.received_at, entities, terms)
     return Output("internal.entities", unread.article.desk.encode(), reading)
 

@@ -4,21 +4,23 @@ import pytest
 import spacy
 
 from storywire import Tracker
-from storywire.ner import pipelines, skimming
+from storywire.ner import pipelines
 from storywire.ner.boilerplate import Boilerplate
 from storywire.ner.languages import language_of
 from storywire.ner.lexicon import Lexicon
-from storywire.ner.names import Mention, gather
-from storywire.ner.terms import extract_terms, vocabulary_of
+from storywire.ner.names import gather
+from storywire.ner.recogniser import recognise
+from storywire.ner.terms import extract_terms
+from storywire.ner.vocabulary import vocabulary_of
 from storywire.records.internal import NUMBER, PLACE_WORD, TERM_LAYOUT, WHOLE_NAME, WORD, Input
 from storywire.settings import Settings
-from storywire.stages.entities import EntityStage
-from tests.news import corpus
+from storywire.stages.entities import EntityStage, EntityState
+from tests.news import SAMPLE, corpus, made_up_words
 
 
 def gathered(*mentions):
-    names = gather(Mention(start, *mention) for start, mention in enumerate(mentions))
-    return [msgspec.structs.astuple(name.to_entity()) for name in names]
+    names = gather((start, *mention) for start, mention in enumerate(mentions))
+    return [(name.text, name.label, name.count) for name in names]
 
 
 def entities_of(articles, **settings):
@@ -48,7 +50,7 @@ def test_a_short_form_that_could_be_something_else_stays_apart():
 
 
 def test_terms_are_stemmed_counted_and_typed():
-    names = gather([Mention(0, "the U.S.", "GPE")])
+    names = gather([(0, "the U.S.", "GPE")])
     terms = extract_terms("Floods in the U.S. flooded 200 of us. US", names, vocabulary_of("en"))
     rows = np.frombuffer(terms.rows, TERM_LAYOUT)[["count", "position", "kind"]].tolist()
     assert sorted(zip(terms.spellings.split("\n"), rows, strict=True)) == [
@@ -65,10 +67,10 @@ def test_a_sources_footer_is_dropped_but_another_sources_is_not():
         f"Item {n} is about something else again, and it goes on at some length about it"
         for n in range(4)
     ]
-    texts = [boilerplate.strip("courier", f"{item}. {footer}") for item in news]
+    texts = [boilerplate.strip("courier", f"{item}. {footer}", 0) for item in news]
     assert [footer in text for text in texts] == [True, True, False, False]
     assert news[3] in texts[3]
-    assert footer in boilerplate.strip("ledger", f"{news[0]}. {footer}")
+    assert footer in boilerplate.strip("ledger", f"{news[0]}. {footer}", 0)
 
 
 def test_a_pipeline_of_the_users_own_is_loaded_by_path_and_reads_everything(tmp_path):
@@ -80,42 +82,63 @@ def test_a_pipeline_of_the_users_own_is_loaded_by_path_and_reads_everything(tmp_
     ]
 
 
-def test_known_names_are_looked_up_rather_than_read_again(monkeypatch):
-    read, recognise = [], skimming.recognise
-    monkeypatch.setattr(
-        skimming, "recognise", lambda nlp, texts: read.extend(texts) or recognise(nlp, texts)
+def excerpts_read(articles):
+    read = []
+    stage = EntityStage(
+        EntityState(Settings().model),
+        lambda pipeline, texts: read.extend(texts) or recognise(pipeline, texts),
     )
-    found = entities_of(
-        [{"id": str(n), "text": "Talks with Angela Merkel ended."} for n in range(200)]
-    )
+    outputs = stage.process([Input(None, msgspec.json.encode(one), 0.0) for one in articles])
+    return read, [{entity.text for entity in output.value.entities} for output in outputs]
+
+
+def test_known_names_are_looked_up_and_only_now_and_then_read_again():
+    read, found = excerpts_read([{"text": "Talks with Angela Merkel ended."}] * 3000)
     assert all(names == {"Angela Merkel"} for names in found)
-    assert len(read) < 40
+    assert len(read) == 2
+
+
+def test_reprints_and_ordinary_openers_give_spacy_nothing_to_read():
+    read, found = excerpts_read(SAMPLE[:20])
+    assert excerpts_read(SAMPLE[:20] * 2) == (read, found * 2)
+    assert not excerpts_read([{"text": "Flooding goes on. The water rose. Water is scarce."}])[0]
 
 
 def test_the_lexicon_is_bounded_and_keeps_what_recurs(monkeypatch):
-    monkeypatch.setattr("storywire.ner.lexicon._GENERATION", 10)
-    lexicon = Lexicon(lessons=[("Paris", ((0, "Paris", "GPE"),))])
-    for number in range(200):
-        lexicon.seen.append("Paris")
-        lexicon.lessons.append((f"Name{number}", ()))
-        lexicon.learn()
-    assert len(lexicon.recent) + len(lexicon.older) <= 22
-    assert lexicon.get("Paris").articles == 200
+    monkeypatch.setattr("storywire.ner.lexicon._MOST_RUNS", 10)
+    lexicon = Lexicon()
+    for block in range(200):
+        lexicon.seen += ["Paris", f"Name{block}"]
+        lexicon.learn(block, 0)
+    assert len(lexicon.entries) == 10
+    assert lexicon.entries["Paris"].articles == 200
+
+
+@pytest.mark.parametrize("horizon", [{"horizon_days": 8}, {"horizon_articles": 200}])
+def test_the_horizon_bounds_what_the_entity_stage_has_learned(horizon):
+    stage, sizes = EntityStage.start(Settings(**horizon).model), []
+    for hour, name in enumerate(made_up_words("names", 2560)):
+        text = f"They met {name.title()} there, and talked with {name} for hours and hours on end."
+        article = {"text": text, "source": "courier", "published_at": 1.7e9 + 3600 * hour}
+        stage.process([Input(None, msgspec.json.encode(article), 0.0)])
+        lexicon, boilerplate = stage.state.lexicons["en"], stage.state.boilerplate
+        sizes.append(max(len(lexicon.entries), len(boilerplate.sentences)))
+    assert 190 <= max(sizes[:400]) == max(sizes) <= 320
 
 
 def test_spacys_vocabulary_does_not_grow_for_ever(monkeypatch):
     monkeypatch.setattr(pipelines, "_loaded", {})
     monkeypatch.setattr(pipelines, "_MOST_NEW_WORDS", 200)
-    fresh = len(pipelines.load_pipeline("en_core_web_sm").vocab)
+    fresh = len(pipelines.load_pipeline("en_core_web_sm").nlp.vocab)
     entities_of({"text": f"They met Name{number} there."} for number in range(600))
-    assert len(pipelines.load_pipeline("en_core_web_sm").vocab) <= fresh + 200
+    assert len(pipelines.load_pipeline("en_core_web_sm").nlp.vocab) <= fresh + 200
 
 
 def test_skimming_agrees_with_a_full_read():
     articles = corpus("politics")[:120]
     pairs = list(zip(entities_of(articles), entities_of(articles, full_read=True), strict=True))
     agreement = sum(2 * len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
-    assert agreement > 0.88
+    assert agreement > 0.92
 
 
 NEWS = {

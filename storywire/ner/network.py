@@ -1,0 +1,175 @@
+"""Running the network of a standard spaCy recogniser, with less overhead than its own loop has.
+
+spaCy makes the tokens, the features and every layer's output. Its greedy search takes the GIL
+hundreds of times a token, so that loop is a kernel here. A test holds the two equal.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from spacy.attrs import IDS, IS_SPACE  # type: ignore[import-not-found]
+from spacy.language import Language
+from spacy.tokens import Doc
+from thinc.api import NumpyOps
+
+from storywire.models.kernel import F32, I64, U64, kernel
+from storywire.ner.matrices import panels_of, product
+
+_BEGIN, _IN, _LAST, _UNIT, _OUT, _NEVER = range(6)
+_ARCHITECTURE = {
+    "@architectures": "spacy.TransitionBasedParser.v2",
+    "state_type": "ner",
+    "extra_state_tokens": False,
+    "use_upper": True,
+}
+
+
+class _Scorer(NamedTuple):
+    """The layers that score a state's moves, and what each move does."""
+
+    hidden_bias: F32  # by unit and piece
+    weights: F32  # by unit and move
+    bias: F32
+    actions: I64
+    labels: I64
+
+
+class Network(NamedTuple):
+    encoder: Any
+    features: Any
+    scorer: _Scorer
+    labels: list[str]
+
+    @classmethod
+    def of(cls, nlp: Language) -> Self | None:
+        """None unless the pipeline is one plain, greedy recogniser."""
+        if nlp.pipe_names != ["ner"] or nlp.get_pipe_meta("ner").factory != "ner":
+            return None
+        recogniser: Any = nlp.get_pipe("ner")
+        model, built_as = recogniser.model, nlp.get_pipe_config("ner")["model"]
+        # Another encoder's layers might multiply by something other than their weights.
+        encoder = str(built_as.get("tok2vec"))
+        usual = "MaxoutWindowEncoder" in encoder or "HashEmbedCNN" in encoder
+        if not (
+            usual and isinstance(model.ops, NumpyOps) and _ARCHITECTURE.items() <= built_as.items()
+        ):
+            return None
+        for layer in model.walk():
+            layer.ops = _LayerOps()
+        _skip_unused_attributes(nlp, model)
+        names = map(recogniser.moves.get_class_name, range(recogniser.moves.n_moves))
+        moves = [name.partition("-")[::2] for name in names]
+        labels = [label for _, label in moves]
+        actions = [
+            "BILUO".index(action) if label or action == "O" else _NEVER for action, label in moves
+        ]
+        for move in model.attrs["unseen_classes"]:
+            actions[move] = _NEVER
+        lower, upper = model.get_ref("lower"), model.get_ref("upper")
+        scorer = _Scorer(
+            np.array(lower.get_param("b")),
+            np.array(upper.get_param("W").T, order="C"),
+            np.array(upper.get_param("b")),
+            np.array(actions),
+            np.array([labels.index(label) for label in labels]),
+        )
+        return cls(model.get_ref("tok2vec"), lower, scorer, labels)
+
+    def entities(self, docs: Sequence[Doc]) -> list[tuple[int, int, int, str]]:
+        """Each entity's doc, its first token, its last token and its label."""
+        ends = np.cumsum([len(doc) for doc in docs])
+        if not ends[-1]:
+            return []
+        blank = np.concatenate([doc.to_array(IS_SPACE) for doc in docs])
+        features = self.features.predict(self.encoder.predict(docs))
+        found = _search(self.scorer, features.reshape(len(features), 3, -1), ends, blank)
+        return [
+            (doc, first, last, self.labels[label]) for doc, first, last, label in found.tolist()
+        ]
+
+
+def _skip_unused_attributes(nlp: Language, model: Any) -> None:
+    """For each new word spaCy would work out whether it is a number, an address and much else."""
+    names = [name for layer in model.walk() for name in layer.attrs.get("columns", ())]
+    used = {IS_SPACE, *(IDS.get(name, name) for name in names)}
+    getters = nlp.vocab.lex_attr_getters
+    nlp.vocab.lex_attr_getters = {key: getters[key] for key in used & getters.keys()}
+
+
+class _LayerOps(NumpyOps):
+    """The arithmetic of one layer, whose weights never change."""
+
+    _panels: F32 | None = None
+
+    def gemm(
+        self, x: Any, y: Any, out: Any = None, trans1: bool = False, trans2: bool = False
+    ) -> Any:
+        x, y = x.T if trans1 else x, y.T if trans2 else y
+        if self._panels is None:
+            self._panels = panels_of(y)
+        result = product(np.ascontiguousarray(x), self._panels)[:, : y.shape[1]]
+        if out is None:
+            return np.ascontiguousarray(result)
+        out[:] = result
+        return out
+
+    def maxout(self, pieces: Any) -> Any:
+        """Without the winners' places, which only training needs."""
+        if pieces.shape[2] != 3:
+            return super().maxout(pieces)
+        return _best_of_three(pieces.reshape(-1)).reshape(pieces.shape[:2]), None
+
+
+@kernel
+def _best_of_three(pieces: F32) -> F32:
+    best = np.empty(len(pieces) // 3, np.float32)
+    for unit in range(len(best)):
+        best[unit] = max(pieces[3 * unit], pieces[3 * unit + 1], pieces[3 * unit + 2])
+    return best
+
+
+@kernel
+def _search(scorer: _Scorer, features: F32, ends: I64, blank: U64) -> I64:
+    """Take the best allowed move at each token: begin, in, last, unit or out.
+
+    A state's features are its token and, inside an entity, that entity's first token and the one
+    before this. Row 0 of `features` stands for no token.
+    """
+    units, pieces = scorer.hidden_bias.shape
+    hidden_bias = scorer.hidden_bias.reshape(-1)
+    sums, scores = np.empty_like(hidden_bias), np.empty_like(scorer.bias)
+    found, count, start = np.empty((len(blank), 4), np.int64), 0, 0
+    for doc, end in enumerate(ends):
+        first = label = -1
+        for token in range(start, end):
+            inside = first >= 0
+            own, opening = features[token + 1, 0], features[first + 1, 1]
+            before = features[token if inside else 0, 2]
+            for index in range(len(sums)):
+                sums[index] = own[index] + opening[index] + before[index] + hidden_bias[index]
+            scores[:] = scorer.bias
+            for unit in range(units):
+                strongest = sums[unit * pieces]
+                for piece in range(1, pieces):
+                    strongest = max(strongest, sums[unit * pieces + piece])
+                for move in range(len(scores)):
+                    scores[move] += strongest * scorer.weights[unit, move]
+            best = -1
+            for move, action in enumerate(scorer.actions):
+                if inside:
+                    allowed = (action == _IN or action == _LAST) and scorer.labels[move] == label
+                else:
+                    opens = action == _BEGIN or action == _UNIT
+                    allowed = action == _OUT or (opens and not blank[token])
+                allowed &= token + 1 < end or (action != _BEGIN and action != _IN)
+                if allowed and (best < 0 or scores[move] > scores[best]):
+                    best = move
+            action = scorer.actions[best] if best >= 0 else _LAST
+            if action == _BEGIN or action == _UNIT:
+                first, label = token, scorer.labels[best]
+            if action == _LAST or action == _UNIT:
+                found[count] = doc, first - start, token - start, label
+                first, count = -1, count + 1
+        start = end
+    return found[:count]
