@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from benchmarks import peers
 from benchmarks.corpora import LABELLED, heading, inputs_of, row, texts_and_days
 from benchmarks.density import beside_a_giant, hidden_among
+from benchmarks.entities import set_f1
 from storywire import Settings
 from storywire.evaluation import calibration, replay
 from storywire.evaluation.baseline import single_pass
@@ -101,6 +102,7 @@ def ablation(data):
 
 def full_read(data):
     heading("Full read", *LABELLED, "mean")
+    with_mean("Final F1, skimmed", scores(data)[0])
     with_mean("Final F1 with `full_read`", scores(data, full_read=True)[0])
     agreements = []
     for name in LABELLED:
@@ -108,8 +110,7 @@ def full_read(data):
             [{entity.text for entity in one.entities} for one in readings(data, name, whole)]
             for whole in (False, True)
         )
-        shared = sum(len(a & b) for a, b in zip(skimmed, full, strict=True))
-        agreements.append(2 * shared / sum(map(len, skimmed + full)))
+        agreements.append(set_f1(skimmed, full))
     with_mean("Agreement of entity sets (F1)", agreements)
 
 
@@ -193,7 +194,7 @@ def giant(data):
     row("Planted", replay.f1_of(stream, final), swallowed, float(pieces.max() / pieces.sum()))
 
 
-SECTIONS = (defaults, minilm, ablation, full_read, headlines, confidence, density, giant, left_out)
+SECTIONS = (defaults, minilm, ablation, headlines, confidence, density, giant, left_out)
 
 
 def main():

@@ -1,5 +1,6 @@
 """The corpora of docs/benchmarks.md, and tables of results."""
 
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,12 @@ def texts_and_days(inputs):
     texts = [f"{article.title}\n\n{article.text}".strip() for article in articles]
     days = [one.published_at.timestamp() / 86400 if one.published_at else 0.0 for one in articles]
     return texts, days
+
+
+def timed(job, *arguments, **options):
+    started = time.perf_counter()
+    result = job(*arguments, **options)
+    return result, time.perf_counter() - started
 
 
 def heading(*columns):

@@ -1,44 +1,50 @@
-"""The whole pipeline and each stage beside a peer, on one core, in one run.
+"""Speed and scale, each figure beside its peer in one run.
 
-python -m benchmarks.speed DATA [--articles N]
+python -m benchmarks.speed DATA [SECTION...]
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
-import time
-from contextlib import closing
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import peers
-from benchmarks.corpora import heading, inputs_of, row, texts_and_days
-from storywire import Publisher, Settings, Tracker
-from storywire.agents.stack import running_stack
+from benchmarks import accuracy, kafka, longevity, peers
+from benchmarks.corpora import heading, inputs_of, row, texts_and_days, timed
+from benchmarks.crowding import compare_crowds
+from benchmarks.entities import compare_entities
+from benchmarks.samplers import compare_samplers
+from storywire import Settings, Tracker
+from storywire.cli import COLLECT_AFTER
 from storywire.evaluation.baseline import tf_idf_stories
-from storywire.models.history import rows_of
-from storywire.models.olda import OnlineLda
-from storywire.ner.pipelines import load_pipeline
-from storywire.records.internal import TERM_LAYOUT, WHOLE_NAME
+from storywire.ner.pipelines import load_stock, locate
 from storywire.stages.base import batched
 from storywire.stages.entities import EntityStage
 from storywire.stages.storylines import StorylineStage
-from storywire.stages.topics import TopicStage, olda_options
-from storywire.streams.subscriber import EventReader
+from storywire.stages.topics import TopicStage
 
+ARTICLES = 10_000
+STREAMS = ("wire", "world")
 # The stock recogniser's rate does not change along a stream, so it is timed on an even sample.
 NER_SAMPLE = 600
 SETTINGS = Settings().model
+STOCK_START = "import gensim, sklearn.feature_extraction.text, spacy, sys; spacy.load(sys.argv[1])"
 
 
-def timed(job, *arguments):
-    started = time.perf_counter()
-    result = job(*arguments)
-    return result, time.perf_counter() - started
+@contextmanager
+def one_core():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def run_stage(kind, records, passed_on):
@@ -47,137 +53,119 @@ def run_stage(kind, records, passed_on):
     return [output.value for output in outputs if output.topic == passed_on]
 
 
-def track_command(inputs):
-    lines = b"\n".join(record.value for record in inputs)
-    command = [sys.executable, "-m", "storywire", "track", "-"]
-    subprocess.run(command, input=lines, check=True, stdout=subprocess.DEVNULL)
+@cache
+def staged(data, name):
+    """The outputs of the first two stages, and the seconds that each of the three takes."""
+    inputs = inputs_of(data, name, ARTICLES)
+    with one_core():
+        readings, first = timed(run_stage, EntityStage, inputs, "internal.entities")
+        mixed, second = timed(run_stage, TopicStage, readings, "internal.mixtures")
+        return readings, mixed, (first, second, timed(run_stage, StorylineStage, mixed, None)[1])
 
 
-def through_kafka(inputs):
-    """Seconds from the first publish to the last assignment, once the agents have started."""
-    with (
-        TemporaryDirectory() as folder,
-        running_stack(Settings(state=folder), Path(folder), 0) as stack,
-        Publisher(settings=stack.settings) as publisher,
-        closing(EventReader(stack.settings)) as reader,
-    ):
-
-        def play(records):
-            for record in records:
-                publisher.publish(record.value)
-            left = len(records)
-            while left:
-                stack.check()
-                event = reader.poll(1)
-                left -= bool(event and event.type == "article.assigned")
-
-        play(inputs[:1])
-        return timed(play, inputs[1:])[1]
+def python(*arguments, given=b""):
+    command = [sys.executable, *arguments]
+    return timed(lambda: subprocess.run(command, input=given, check=True, capture_output=True))[1]
 
 
-def compare_stages(name, inputs, cores):
-    texts, days = texts_and_days(inputs)
-    step = max(len(texts) // NER_SAMPLE, 1)
-    ner = timed(peers.stock_ner, load_pipeline(SETTINGS.pipeline), texts[::step])[1]
-    ner *= len(texts) / len(texts[::step])
-    lda = timed(peers.gensim_lda, texts)[1]
-    clustering = timed(tf_idf_stories, texts, days)[1]
-    readings, entities = timed(run_stage, EntityStage, inputs, "internal.entities")
-    mixed, topics = timed(run_stage, TopicStage, readings, "internal.mixtures")
-    storylines = timed(run_stage, StorylineStage, mixed, None)[1]
-    track = timed(track_command, inputs)[1]
-    os.sched_setaffinity(0, cores)
-    kafka = through_kafka(inputs)
-    os.sched_setaffinity(0, {min(cores)})
-
-    heading(f"{name}, {len(inputs):,} articles", "Articles/s", "Peer", "Peer's articles/s", "Ratio")
-    stock = ner + lda + clustering
-    for part, seconds, peer, peer_seconds in (
-        ("`storywire track`, start-up included", track, "the stock stack", stock),
-        ("Entity stage", entities, "stock NER", ner),
-        ("Topic stage", topics, "gensim's online LDA", lda),
-        ("Storyline stage", storylines, "single-pass TF-IDF", clustering),
-        ("Topic and storyline stages", topics + storylines, "stock NER", ner),
-        (f"Through Kafka, {len(cores)} cores, broker included", kafka, "`storywire track`", track),
-    ):
-        rates = (f"{len(inputs) / taken:,.0f}" for taken in (seconds, peer_seconds))
-        row(part, next(rates), peer, next(rates), f"{peer_seconds / seconds:.1f}")
-    return readings
-
-
-def completion_perplexity(terms, topics, documents, alpha):
-    """Each document's mixture is fitted on half of its tokens and scored on the others."""
-    log_likelihood = tokens = 0
-    for document in documents:
-        rows = rows_of(terms, document)
-        rows = rows[rows >= 0]
-        seen, unseen = topics[rows[::2]], topics[rows[1::2]]
-        mixture = np.ones(topics.shape[1])
-        for _ in range(20):
-            shares = seen * mixture
-            mixture = alpha + (shares / shares.sum(axis=1, keepdims=True)).sum(axis=0)
-        log_likelihood += np.log(unseen @ (mixture / mixture.sum())).sum()
-        tokens += len(unseen)
-    return np.exp(-log_likelihood / tokens)
-
-
-def compare_samplers(readings):
-    """One batch fit by each Gibbs sampler, for the same number of sweeps."""
-    chance, documents = np.random.default_rng(0), []
-    for reading in readings:
-        rows = np.frombuffer(reading.terms.rows, TERM_LAYOUT)
-        rows = rows[rows["kind"] != WHOLE_NAME]
-        documents.append(chance.permutation(np.repeat(rows["id"], rows["count"])))
-    held_out, training = documents[::10], [d for n, d in enumerate(documents) if n % 10 and len(d)]
-    heading(
-        "Topics, 200 sweeps",
-        "Seconds",
-        "Perplexity",
-        "tomotopy's seconds",
-        "Its perplexity",
-        "Ratio",
-    )
-    for topics in (50, 200):
-        options = olda_options(Settings(topics=topics, topic_sweeps=200, topic_vocabulary=10**6))
-
-        def fit(options=options):
-            lda = OnlineLda.start(options, 0)
-            for document in training:
-                lda.add(document)
-            lda.close_slice()
-            lda.work(1.0)
-            return lda
-
-        alpha = options.document_prior
-        lda, seconds = timed(fit)
-        ours = (lda.prior.weights * lda.inverse_totals)[:, :topics]
-        peer, peer_seconds = timed(
-            peers.tomotopy_lda, training, topics, 200, alpha, options.word_prior
+def rates(data):
+    cores = len(os.sched_getaffinity(0))
+    for name in STREAMS:
+        inputs = inputs_of(data, name, ARTICLES)
+        texts, days = texts_and_days(inputs)
+        sample = texts[:: max(len(texts) // NER_SAMPLE, 1)]
+        lines, command = b"\n".join(one.value for one in inputs), ("-m", "storywire", "track", "-")
+        entities, topics, storylines = ours = staged(data, name)[2]
+        with one_core():
+            ner = timed(peers.stock_ner, load_stock(SETTINGS.pipeline), sample)[1]
+            ner *= len(texts) / len(sample)
+            lda, clustering = (
+                timed(peers.gensim_lda, texts)[1],
+                timed(tf_idf_stories, texts, days)[1],
+            )
+            start = python("-c", STOCK_START, locate(SETTINGS.pipeline))
+            track = python(*command, given=lines)
+        stock, alone = ner + lda + clustering, "`track`, one core"
+        everywhere, through_kafka = (
+            python(*command, given=lines),
+            kafka.seconds_through_kafka(inputs),
         )
-        order = np.argsort(np.array(list(peer.used_vocabs), np.uint32))
-        theirs = np.array([peer.get_topic_word_dist(topic) for topic in range(topics)]).T[order]
-        scores = [
-            completion_perplexity(lda.prior.terms, m, held_out, alpha) for m in (ours, theirs)
-        ]
-        cells = f"{seconds:.1f}", round(scores[0]), f"{peer_seconds:.1f}", round(scores[1])
-        row(topics, *cells, f"{peer_seconds / seconds:.1f}")
+        theirs = "Peer", "Peer's articles/s"
+        heading(f"{name}, {len(inputs):,} articles", "Articles/s", *theirs, "Ratio")
+        for part, seconds, peer, peer_seconds in (
+            ("`track`, one core, with start-up", track, "the stock stack, likewise", stock + start),
+            ("The three stages", sum(ours), "the stock stack", stock),
+            ("Entity stage", entities, "stock NER", ner),
+            ("Topic stage", topics, "gensim's online LDA", lda),
+            ("Storyline stage", storylines, "single-pass TF-IDF", clustering),
+            ("Storyline stage", storylines, "stock NER", ner),
+            (f"`track`, {cores} cores", everywhere, alone, track),
+            (f"Through Kafka, {cores} cores, broker included", through_kafka, alone, track),
+        ):
+            mine, peers_rate = (f"{len(inputs) / taken:,.0f}" for taken in (seconds, peer_seconds))
+            row(part, mine, peer, peers_rate, f"{peer_seconds / seconds:.1f}")
+
+
+def entities(data):
+    compare_entities(data, ARTICLES)
+    accuracy.full_read(data)
+
+
+def topics(data):
+    streams = {"wire": staged(data, "wire")[0][:1500], "world": staged(data, "world")[0]}
+    with one_core():
+        compare_samplers(streams)
+
+
+def crowds(data):
+    for name in STREAMS:
+        compare_crowds(name, staged(data, name)[1])
+
+
+def latency(data):
+    kafka.compare_latency(data, STREAMS)
+
+
+def partitions(data):
+    kafka.compare_partitions(data)
+
+
+def lengths(data):
+    longevity.compare_lengths(data, STREAMS)
+
+
+def full_horizon(data):
+    horizon = SETTINGS.horizon_articles
+    longevity.compare_lengths(data, ["wire"], [horizon + 20_000], horizon)
+
+
+def start_up(data):
+    heading("Start-up", "Seconds", "Loads spaCy or numba")
+    with kafka.broker() as settings:
+        environment = os.environ | {"STORYWIRE_BROKER": settings.broker}
+        options = {"input": b'{"title": "Paris"}', "env": environment, "capture_output": True}
+        for command in ("--help", "publish -", "subscribe --idle-timeout 0", "track -"):
+            arguments = [sys.executable, "-X", "importtime", "-m", "storywire", *command.split()]
+            done, seconds = timed(subprocess.run, arguments, check=True, **options)
+            heavy = b" spacy\n" in done.stderr or b" numba\n" in done.stderr
+            row(f"`{command.split()[0]}`", f"{seconds:.1f}", "yes" if heavy else "no")
+
+
+SECTIONS = rates, entities, topics, crowds, latency, partitions, lengths, full_horizon, start_up
 
 
 def main():
+    sections = {section.__name__: section for section in SECTIONS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--articles", type=int, default=10_000)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
     arguments = parser.parse_args()
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    with threadpool_limits(1):
-        Tracker().process(inputs_of(arguments.data, "wire", 300))  # loads models and kernels
-        peers.gensim_lda(["loads gensim"])
-        readings = compare_stages(
-            "wire", inputs_of(arguments.data, "wire", arguments.articles), cores
-        )
-        compare_stages("world", inputs_of(arguments.data, "world", arguments.articles), cores)
-        compare_samplers(readings[:1500])
+    gc.set_threshold(*COLLECT_AFTER)  # as in the commands, for the peers too
+    # Loads the models and kernels. Other articles, so that no cache holds those that are timed.
+    Tracker().process(inputs_of(arguments.data, "politics", 300))
+    peers.gensim_lda(["loads gensim"])
+    for name in arguments.sections or sections:
+        sections[name](arguments.data)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     topic_alpha: Annotated[float, Meta(ge=0.001, le=1000)] = 0.1
     topic_beta: Annotated[float, Meta(ge=0.0001, le=1000)] = 0.01
     learn_topic_alpha: bool = True
-    topic_sweeps: Annotated[int, Meta(ge=2, le=10_000)] = 30
+    topic_sweeps: Annotated[int, Meta(ge=2, le=10_000)] = 16
     slice_tokens: Annotated[int, Meta(ge=100, le=10_000_000)] = 100_000
     slice_hours: Duration = 0.0
     topic_memory: Literal["full", "short", "window", "decaying"] = "decaying"
@@ -119,6 +119,7 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
     connect_seconds: Annotated[float, Meta(gt=0, le=3600)] = 4.0
     snapshot_seconds: Duration = 10.0
     idle_seconds: Duration = 1.0
+    cores: Annotated[int, Meta(ge=0, le=1024)] = 0
 
     @classmethod
     def load(cls, config: str | Path | None = None, **overrides: Any) -> Self:

@@ -33,12 +33,12 @@ def agents(settings, *arguments, **options):
         yield process
 
 
-def produce(settings, values, keys=None, **config):
+def produce(settings, values, keys=None, partition=-1, **config):
     create_topics(settings)
     producer = Producer({"bootstrap.servers": settings.broker, **config})
     for value, key in zip(values, keys or [None] * len(values), strict=True):
         raw = msgspec.json.encode(value) if isinstance(value, dict) else value
-        producer.produce(f"{settings.prefix}.articles", raw, key)
+        producer.produce(f"{settings.prefix}.articles", raw, key, partition)
     assert producer.flush(60) == 0
 
 

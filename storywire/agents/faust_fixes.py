@@ -35,16 +35,24 @@ class Batch(NamedTuple):
     partition: int
     start: int
     records: list[Input]
+    caught_up: bool
+
+
+class Fetch(NamedTuple):
+    batches: list[Batch]
+    caught_up: set[int]  # the partitions that hold nothing more
 
 
 Positions = Callable[[set[int]], Awaitable[Mapping[int, int]]]
+Gate = Callable[[set[int]], Awaitable[set[int]]]
 
 
 class ReadingApp(faust.App):
     """A Faust app whose one topic, `batches`, gives a list of `Batch` for each fetch.
 
     It asks `positions` where to read each assigned partition from: after every rebalance, and
-    after `must_seek` is set. It fetches again once the agent sets `free`.
+    after `must_seek` is set. It fetches again once the agent sets `free`. A `gate` is told before
+    each fetch which partitions are caught up, and answers with those to leave out.
     """
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
@@ -56,6 +64,8 @@ class ReadingApp(faust.App):
         self.brokers = [address.strip() for address in settings.broker.split(",")]
         folder.mkdir(parents=True, exist_ok=True)  # Faust insists on one, and leaves it empty
         self.positions = positions
+        self.gate: Gate | None = None
+        self.most_records = _MOST_RECORDS
         self.must_seek = True
         self.free = asyncio.Event()
         super().__init__(
@@ -116,7 +126,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
                 self._ensure_consumer().seek(aiokafka.TopicPartition(*partition), offset)
                 self._starts[partition.partition] = offset
 
-    async def fetch(self, assigned: set[TP]) -> list[Batch] | None:
+    async def fetch(self, assigned: set[TP], seconds: float) -> Fetch | None:
         """None if a rebalance has undone our seeks."""
         consumer = self._ensure_consumer()
         # Faust fetches beneath the call that looks for a coordinator error, and so hangs on one.
@@ -124,21 +134,29 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         sought = {partition for partition in assigned if partition.partition in self._starts}
         if not sought:
             with consumer._subscription.fetch_context():  # or it counts as stuck, and leaves
-                await asyncio.sleep(_POLL_SECONDS)
-            return []
+                await asyncio.sleep(seconds)
+            return Fetch([], set())
         try:
-            fetched = await self._fetch_records(consumer, sought, _POLL_SECONDS, _MOST_RECORDS)
+            fetched = await self._fetch_records(consumer, sought, seconds, self.app.most_records)
         except NoOffsetForPartitionError:
             return None
+        caught_up = {partition.partition for partition in sought if self._is_at_end(partition)}
         batches = []
         for (topic, number), records in fetched.items():
             inputs = [
                 Input(one.key, one.value, (one.timestamp or 0) / 1000, topic, number, one.offset)
                 for one in records
             ]
-            batches.append(Batch(number, self._starts[number], inputs))
+            batches.append(Batch(number, self._starts[number], inputs, number in caught_up))
             self._starts[number] = inputs[-1].offset + 1
-        return batches
+        return Fetch(batches, caught_up)
+
+    def _is_at_end(self, partition: TP) -> bool:
+        """The public `position` would wait for ever on a partition that has been revoked."""
+        assignment = self._ensure_consumer()._subscription.subscription.assignment
+        state = assignment and assignment.state_value(partition)
+        known = state and state.has_valid_position and state.lso is not None
+        return bool(known and state.position >= state.lso)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """It would warn for ever that no offset is being committed."""
@@ -148,6 +166,7 @@ class _Consumer(driver.Consumer):
     app: ReadingApp
     _thread: _ConsumerThread
     _message_numbers = itertools.count()
+    _caught_up: frozenset[int] = frozenset()
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -175,8 +194,15 @@ class _Consumer(driver.Consumer):
             offsets = await app.positions({tp.partition for tp in assigned})
             known = {tp: offsets[tp.partition] for tp in assigned if tp.partition in offsets}
             await thread.call_thread(thread.seek_all, known)
-        batches = await thread.call_thread(thread.fetch, assigned)
-        app.must_seek |= batches is None or not self.flow_active
+            self._caught_up = frozenset()
+        paused = await app.gate(set(self._caught_up)) if app.gate else set()
+        wanted = {tp for tp in assigned if tp.partition not in paused}
+        seconds = _POLL_SECONDS / (10 if paused else 2 if app.gate else 1)
+        fetch = await thread.call_thread(thread.fetch, wanted, seconds)
+        app.must_seek |= fetch is None or not self.flow_active
+        batches, self._caught_up = (
+            (fetch.batches, frozenset(fetch.caught_up)) if fetch else ([], frozenset())
+        )
         if batches and not app.must_seek:
             app.free.clear()
             tp = TP(batches[0].records[0].topic, batches[0].partition)

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from storywire.records.internal import Input, Mixed, Pause, Reading, Tick, TopicName, Withdrawal
+from storywire.records.internal import (
+    Input,
+    Mixed,
+    Pause,
+    Reading,
+    Tick,
+    TopicName,
+    Unmerged,
+    Watermark,
+    Withdrawal,
+)
 
 if TYPE_CHECKING:
     from storywire.stages.base import Stage
@@ -47,7 +57,7 @@ AGENTS = {
             "TopicStage",
             "internal.entities",
             ("internal.mixtures", "documents", "topics"),
-            _json(Reading | Withdrawal | Tick),
+            _json(Reading | Withdrawal | Tick | Unmerged | Watermark),
         ),
         Agent(
             "storylines",

@@ -14,6 +14,7 @@ from confluent_kafka import KafkaError, KafkaException
 from faust.contrib.asgi import faust_app_running
 
 from storywire.agents.faust_fixes import Batch, ReadingApp
+from storywire.agents.pacing import Field, lead_of
 from storywire.agents.roster import Agent
 from storywire.agents.worker import Worker
 from storywire.errors import BrokerError, StorywireError
@@ -58,6 +59,10 @@ class AgentService:
             lambda assigned: self._work(self._take_over, assigned),
         )
         self._app.agent(self._app.batches, name=agent.name)(self._consume)
+        if agent.reads == "articles" and partitions["articles"] > 1:
+            field = Field(settings, partitions["articles"])
+            self._app.most_records = lead_of(partitions["articles"]) // 2
+            self._app.gate = lambda caught_up: self._work(self._keep_pace, field, caught_up)
 
     async def run(self, stop: asyncio.Event) -> None:
         """Until `stop` is set or something fails. A failure sets `stop` and is raised."""
@@ -119,7 +124,21 @@ class AgentService:
         if worker and batch.start > worker.position:
             self._app.must_seek = True  # a fetch was lost on its way here
         elif worker and not self._stopping.is_set():
-            self._attempt(batch.partition, worker.handle, batch.records, self._stopping.is_set)
+            self._attempt(
+                batch.partition,
+                worker.handle,
+                batch.records,
+                batch.caught_up,
+                self._stopping.is_set,
+            )
+
+    def _keep_pace(self, field: Field, caught_up: set[int]) -> set[int]:
+        """Write the watermarks that are due, and return the partitions that must wait."""
+        for number, worker in list(self._workers.items()):
+            if number in caught_up and worker.pacer and worker.pacer.owes_watermark(field.asks):
+                self._attempt(number, worker.mark)
+        own = {number: one.pacer for number, one in self._workers.items() if one.pacer}
+        return field.too_far_ahead(own)
 
     def _tick(self) -> None:
         for number, worker in list(self._workers.items())[:1]:

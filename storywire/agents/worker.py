@@ -7,21 +7,21 @@ from pathlib import Path
 
 import msgspec
 
+from storywire.agents.pacing import Pacer
 from storywire.agents.roster import Agent
 from storywire.errors import SnapshotError, StorywireError
 from storywire.records.internal import Input, Output, Tick
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name
-from storywire.streams.checkpoints import Checkpoints, Progress
+from storywire.streams.checkpoints import BY_KEY, Checkpoints, Progress
 from storywire.streams.snapshots import SnapshotFolder
 
 _log = logging.getLogger(__name__)
 
-_CHUNK = 32
+_CHUNK = 64
 _COMMIT_SECONDS = 0.5
 _COMMIT_OUTPUTS = 20_000
 _SNAPSHOT_TIME_SHARE = 0.03
-_BY_KEY = -1
 
 
 class Worker:
@@ -60,13 +60,18 @@ class Worker:
                 f"{self._name} needs {topic} from offset {self.position}, but the topic holds "
                 f"{low} to {end}. Restore the state folder, or start again under another --prefix."
             )
+        self.pacer = None
+        if agent.reads == "articles" and partitions["articles"] > 1:
+            self.pacer = Pacer(partition, partitions, self._progress.pace)
         if self._replaying:
             behind = self._progress.next_offset - self.position
             _log.info("%s is replaying up to %d records", self._name, behind)
         else:
             self._resume()
 
-    def handle(self, records: Sequence[Input], stopping: Callable[[], bool]) -> None:
+    def handle(
+        self, records: Sequence[Input], caught_up: bool, stopping: Callable[[], bool]
+    ) -> None:
         """Work through records that follow on from `position`. Earlier ones are skipped."""
         records = [record for record in records if record.offset >= self.position]
         replayed = sum(record.offset < self._progress.next_offset for record in records)
@@ -80,12 +85,18 @@ class Worker:
         deadline = time.monotonic() + _COMMIT_SECONDS
         for start in range(replayed, len(records), _CHUNK):
             pending += self._process(records[start : start + _CHUNK])
-            stop = stopping() or start + _CHUNK >= len(records)
+            done = start + _CHUNK >= len(records)
+            stop = done or stopping()
             if stop or len(pending) >= _COMMIT_OUTPUTS or time.monotonic() > deadline:
-                self._commit(pending)
+                self._commit(pending, caught_up and done)
                 pending, deadline = [], time.monotonic() + _COMMIT_SECONDS
             if stop:
                 return
+
+    def mark(self) -> None:
+        """Tell the merge that this partition holds nothing more."""
+        if not self._replaying:
+            self._commit([], True)
 
     def tick(self) -> None:
         """Log that the input is idle, for every desk."""
@@ -120,15 +131,21 @@ class Worker:
             self._stage.reconfigure(self._settings.model)
             self._snapshot()
 
-    def _commit(self, outputs: list[Output]) -> None:
+    def _commit(self, outputs: list[Output], caught_up: bool) -> None:
+        if self.pacer:
+            placed = self.pacer.place(outputs, caught_up)
+        else:
+            # A desk's records and its pauses must stay in one partition, to stay in order.
+            placed = [
+                (output, self._partition if output.topic == "internal.mixtures" else BY_KEY)
+                for output in outputs
+            ]
         self._progress = msgspec.structs.replace(
-            self._progress, next_offset=self.position, digest=self._stage.digest
+            self._progress,
+            next_offset=self.position,
+            digest=self._stage.digest,
+            pace=self.pacer.pace if self.pacer else None,
         )
-        # A desk's records and its pauses must stay in one partition, to stay in order.
-        placed = [
-            (output, self._partition if output.topic == "internal.mixtures" else _BY_KEY)
-            for output in outputs
-        ]
         self._checkpoints.commit(placed, self._progress)
         due = max(self._settings.snapshot_seconds, self._snapshot_seconds / _SNAPSHOT_TIME_SHARE)
         if self._busy_seconds >= due:

@@ -1,5 +1,6 @@
 """The `storywire` command. Each command imports what it needs when it runs, to start quickly."""
 
+import gc
 import io
 import os
 import signal
@@ -20,6 +21,9 @@ from storywire.cli import (
     up,
 )
 from storywire.errors import StorywireError
+
+# State is large and has no cycles, so frequent collections would only go over it again.
+COLLECT_AFTER = (50_000, 20, 100)
 
 app = typer.Typer(
     help="Turn a stream of news articles into storylines.",
@@ -46,6 +50,7 @@ for command in (
 def main() -> None:
     # The matrices are small: more BLAS threads only get in each other's way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(*COLLECT_AFTER)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a headline's characters
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -16,12 +16,9 @@ def entities(
     settings = options.settings_of(config, changes, pipeline=pipeline)
     skipped = Skipped()
     with lines_of(files, "Reading", bar=not sys.stdout.isatty()) as lines:
-        from storywire.stages.base import batched
-        from storywire.stages.entities import EntityStage
+        from storywire.stages.processes import cores_of, read_batches
 
-        stage = EntityStage.start(settings.model)
-        for batch in batched(lines):
-            outputs = stage.process(batch)
+        for outputs in read_batches(lines, settings.model, cores_of(settings) - 1):
             skipped.note_rejections(outputs)
             for _, _, reading in outputs:
                 if isinstance(reading, Reading):

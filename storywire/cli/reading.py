@@ -54,16 +54,7 @@ def lines_of(files: list[Path], activity: str, bar: bool = True) -> Iterator[Ite
 
 def track_files(files: list[Path], settings: Settings, skipped: Skipped) -> "Outcome":
     size_of(files)
-    from storywire.evaluation.outcome import Outcome
-    from storywire.stages.base import batched
-    from storywire.stages.tracker import Tracker
+    from storywire.evaluation.runs import track_inputs
 
-    tracker, outcome = Tracker(settings), Outcome()
     with lines_of(files, "Tracking") as lines:
-        for batch in batched(lines):
-            outputs = tracker.process(batch)
-            outcome.note(outputs)
-            skipped.note_rejections(outputs)
-    for event in tracker.flush():
-        outcome.apply(event)
-    return outcome
+        return track_inputs(lines, settings, skipped.note_rejections)

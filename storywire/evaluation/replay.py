@@ -13,9 +13,10 @@ from storywire.evaluation.metrics import b_cubed, numbered
 from storywire.evaluation.outcome import label_of
 from storywire.models.assignment import Arrival, Rules, assign, empty_tuning
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import NEIGHBOURS, OLDEST, Memory, Neighbours
+from storywire.models.memory import OLDEST, Memory
 from storywire.models.particles import announced
 from storywire.models.partition import JOURNALLED, MERGED, MOVED, SPLIT, Partition
+from storywire.models.similarity import NEIGHBOURS, Neighbours
 from storywire.models.storylines import StorylineModel, empty_partition, forget
 from storywire.records.dates import DAY
 from storywire.records.internal import Input, Mixed, Output, Reading

@@ -7,7 +7,7 @@ import numpy as np
 
 from storywire.models import smc
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import NEIGHBOURS, Memory, Neighbours
+from storywire.models.memory import Memory
 from storywire.models.particles import (
     END,
     FIRST,
@@ -21,6 +21,7 @@ from storywire.models.particles import (
 )
 from storywire.models.partition import JOURNALLED, Partition, announce, move, new_story
 from storywire.models.regroup import Cohesion, try_breakaway, try_merge, try_split
+from storywire.models.similarity import NEIGHBOURS, Neighbours
 
 _CROWD_STORIES = 2
 _UNLISTED = 0.4

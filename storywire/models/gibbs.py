@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from storywire.models.kernel import F32, I32, I64, U16, U64, kernel, tight_kernel
+from storywire.models.lanes import LANES, prefetch, weigh
 from storywire.models.rng import uniform
 
-# Sums over topics run in this many independent lanes. That fixes the order of the additions,
-# so the compiler can use vector instructions and every processor still gets the same bits.
-LANES = 16
 _FOLD_IN_ROUNDS = 5
+_LEAST_WEIGHT = 1e-5  # taking counts back out of a sum leaves its rounding behind
 
 
 def padded(topics: int) -> int:
@@ -23,50 +22,37 @@ class Chain(NamedTuple):
     words: I32  # of each token
     starts: I64  # each document's first token, then the end
     assignments: U16  # z
-    word_topics: F32  # C^VK
-    word_prior: F32  # β
+    word_weights: F32  # C^VK + β
+    expected: F32  # C^VK, as the sum of each token's conditional over the averaged sweeps
     topic_totals: F32  # the column sums of C^VK + β, over the whole vocabulary
     document_prior: F32  # α
     rng: U64
 
 
-@tight_kernel
-def _lane_sums(weights: F32, lanes: F32) -> np.float32:
-    for lane in range(LANES):
-        lanes[lane] = weights[lane]
-    for start in range(LANES, len(weights), LANES):
-        for lane in range(LANES):
-            lanes[lane] += weights[np.uint64(start + lane)]
-    return _total(lanes)
+class Schedule(NamedTuple):
+    """A fit in two parts, either of which saves sweeps. Visit v is to document v mod D.
+
+    Before `averaged_from`, β is raised by an amount that falls from `heat` to nothing, which keeps
+    early topics from setting too soon. From there on, each token's conditional is added to
+    `expected`, which has less noise than the last assignments.
+    """
+
+    averaged_from: int
+    heat: float
 
 
 @tight_kernel
-def _total(lanes: F32) -> np.float32:
-    first = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
-    second = (lanes[4] + lanes[5]) + (lanes[6] + lanes[7])
-    third = (lanes[8] + lanes[9]) + (lanes[10] + lanes[11])
-    fourth = (lanes[12] + lanes[13]) + (lanes[14] + lanes[15])
-    return np.float32((first + second) + (third + fourth))
-
-
-@tight_kernel
-def _draw(weights: F32, lanes: F32, likely: int, rng: U64) -> int:
-    """Draw a topic in proportion to `weights`, trying the `likely` one first."""
-    held = weights[likely]
-    weights[likely] = 0.0
-    others = _lane_sums(weights, lanes)
-    target = np.float32(uniform(rng)) * (others + held)
-    if target >= others:
-        return likely
+def _draw(weights: F32, running: F32, target: np.float32, otherwise: int) -> int:
+    """The topic at which the weights, taken lane by lane, add up to `target`."""
     lane = 0
-    while lane < LANES - 1 and target >= lanes[lane]:
-        target -= lanes[lane]
-        lane += 1
-    for topic in range(lane, len(weights), LANES):
-        target -= weights[topic]
-        if target < 0.0:
-            return topic
-    return likely  # rounding left the target just out of reach
+    for index in range(LANES - 1):  # counting has no branch for the processor to guess wrong
+        lane += running[index] <= target
+    topic, passed = lane, running[np.uint64(max(lane - 1, 0))] * np.float32(lane > 0)
+    for start in range(0, len(weights), LANES):
+        passed += weights[np.uint64(start + lane)]
+        topic += LANES * (passed <= target)
+    # Rounding can leave the target out of reach, or on a topic that has no weight.
+    return topic if topic < len(weights) and weights[np.uint64(topic)] > 0 else otherwise
 
 
 @tight_kernel
@@ -74,57 +60,75 @@ def scatter(chain: Chain, topics: int) -> None:
     """A uniform first sweep. With no history to guide it, `sample`'s would lock in by chance."""
     for token, word in enumerate(chain.words):
         topic = chain.assignments[token] = int(uniform(chain.rng) * topics)
-        chain.word_topics[word, topic] += 1
+        chain.word_weights[word, topic] += 1
         chain.topic_totals[topic] += 1
 
 
 @kernel
-def sample(chain: Chain, first_visit: int, last_visit: int) -> None:
-    """Resample documents. Visit v is document v mod D; the first sweep also initialises."""
-    documents = len(chain.starts) - 1
-    width = len(chain.document_prior)
-    word_topics, word_prior, totals = chain.word_topics, chain.word_prior, chain.topic_totals
-    in_document = np.empty(width, np.float32)
-    factors = np.empty(width, np.float32)
-    weights = np.empty(width, np.float32)
-    lanes = np.empty(LANES, np.float32)
-    one = np.float32(1.0)
+def sample(chain: Chain, schedule: Schedule, first_visit: int, last_visit: int) -> None:
+    """Resample documents. The first sweep also initialises."""
+    in_document, factors, weights = np.empty((3, len(chain.document_prior)), np.float32)
+    running = np.empty(LANES, np.float32)
     for visit in range(first_visit, last_visit):
-        start, end = chain.starts[visit % documents], chain.starts[visit % documents + 1]
-        assigned = visit >= documents
-        in_document[:] = chain.document_prior
+        _visit(chain, schedule, visit, in_document, factors, weights, running)
+
+
+@tight_kernel
+def _visit(
+    chain: Chain,
+    schedule: Schedule,
+    visit: int,
+    in_document: F32,
+    factors: F32,
+    weights: F32,
+    running: F32,
+) -> None:
+    word_weights, expected, totals = chain.word_weights, chain.expected, chain.topic_totals
+    zero, one, least = np.float32(0.0), np.float32(1.0), np.float32(_LEAST_WEIGHT)
+    documents, width = len(chain.starts) - 1, len(factors)
+    start, end = chain.starts[visit % documents], chain.starts[visit % documents + 1]
+    assigned, averaging = visit >= documents, visit >= schedule.averaged_from
+    extra = zero if averaging else np.float32(schedule.heat * (1 - visit / schedule.averaged_from))
+    extras = extra * np.float32(len(word_weights))
+    for column in range(width):
+        in_document[column] = chain.document_prior[column]
+    for token in range(start, end if assigned else start):
+        in_document[chain.assignments[token]] += one
+    for column in range(width):
+        factors[column] = in_document[column] / (totals[column] + extras)
+    for token in range(np.uint64(start), np.uint64(end)):
+        word, old, held = np.uint64(chain.words[token]), chain.assignments[token], zero
+        ahead = chain.words[min(token + np.uint64(4), np.uint64(len(chain.words) - 1))] * width
+        for column in range(0, width + 1, LANES):
+            prefetch(word_weights, ahead + column)
+            if averaging:
+                prefetch(expected, ahead + column)
+        # Many tokens keep their topic, so the counts are only written on a change.
+        without = max(word_weights[word, old] - one, least)
+        factor_without = (in_document[old] - one) / (totals[old] + extras - one)
         if assigned:
-            for token in range(start, end):
-                in_document[chain.assignments[token]] += one
-        for column in range(width):
-            factors[column] = in_document[column] / totals[column]
-        for token in range(start, end):
-            word = np.uint64(chain.words[token])
-            old = int(chain.assignments[token])
+            held = (without + extra) * factor_without
+        others = weigh(
+            word_weights[word], extra, factors, old if assigned else -1, weights, running
+        )
+        if averaging:
+            share = one / (others + held)
             for column in range(width):
-                weights[column] = (word_topics[word, column] + word_prior[word, column]) * factors[
-                    column
-                ]
-            if assigned:
-                # Most tokens keep their topic, so the counts are only written on a change.
-                weights[old] = (
-                    (word_topics[word, old] - one + word_prior[word, old])
-                    * (in_document[old] - one)
-                    / (totals[old] - one)
-                )
-            new = _draw(weights, lanes, old, chain.rng)
-            if assigned and new == old:
-                continue
-            if assigned:
-                word_topics[word, old] -= one
-                in_document[old] -= one
-                totals[old] -= one
-                factors[old] = in_document[old] / totals[old]
-            chain.assignments[token] = new
-            word_topics[word, new] += one
-            in_document[new] += one
-            totals[new] += one
-            factors[new] = in_document[new] / totals[new]
+                expected[word, column] += weights[column] * share
+            expected[word, old] += held * share
+        target = np.float32(uniform(chain.rng)) * (others + held)
+        if assigned and target >= others:
+            continue
+        new = np.uint64(_draw(weights, running, target, int(old)))
+        if assigned:
+            word_weights[word, old], factors[old] = without, factor_without
+            in_document[old] -= one
+            totals[old] -= one
+        chain.assignments[token] = new
+        word_weights[word, new] += one
+        in_document[new] += one
+        totals[new] += one
+        factors[new] = in_document[new] / (totals[new] + extras)
 
 
 @kernel
@@ -140,17 +144,14 @@ def fold_in(
     mixture /= mixture.sum()
     probabilities = np.zeros(len(rows), np.float32)
     weights = np.empty(width, np.float32)
-    lanes = np.empty(LANES, np.float32)
+    running = np.empty(LANES, np.float32)
     for finished in range(_FOLD_IN_ROUNDS + 1):
         factors = mixture * inverse_totals
         expected = document_prior.copy()
         for term in range(len(rows)):
             if rows[term] < 0:
                 continue
-            row = np.uint64(rows[term])
-            for column in range(width):
-                weights[column] = word_weights[row, column] * factors[column]
-            probabilities[term] = _lane_sums(weights, lanes)
+            probabilities[term] = weigh(word_weights[rows[term]], 0, factors, -1, weights, running)
             share = counts[term] / probabilities[term]
             for column in range(width):
                 expected[column] += weights[column] * share

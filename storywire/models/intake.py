@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from storywire.models import weighting
+from storywire.models.index import Index, enter
 from storywire.models.kernel import kernel, tight_kernel
-from storywire.models.memory import Features, Memory, Neighbours, row_of, search, store
+from storywire.models.memory import Features, Memory, row_of, store
+from storywire.models.similarity import Neighbours, search
 
 NOT_A_REPRINT = -1
 
@@ -53,6 +55,7 @@ def _mass(memory: Memory, features: Features, near: Neighbours) -> float:
 
 @kernel
 def take_in(
+    index: Index,
     memory: Memory,
     background: weighting.Background,
     weights: weighting.Weighting,
@@ -65,10 +68,12 @@ def take_in(
     An edit of an original stays one, however like its old version and that one's reprints it is.
     """
     vector = weighting.weigh(weights, background, terms)
-    near = search(memory, vector, features)
+    near = search(index, memory, vector, features)
     original = NOT_A_REPRINT if was_original else _original(memory, features, near)
     if original != NOT_A_REPRINT:
         return Intake(original, True, 0.0, vector, near)
     mass = _mass(memory, features, near)
     weighting.observe(background, terms.ids, mass, features.now)
-    return Intake(store(memory, vector, features), False, mass, vector, near)
+    serial = store(memory, vector, features)
+    enter(index, memory, serial, serial + 1)
+    return Intake(serial, False, mass, vector, near)

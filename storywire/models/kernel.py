@@ -7,6 +7,7 @@ from zlib import crc32
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 U8 = NDArray[np.uint8]
@@ -41,9 +42,15 @@ def tight_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Code that a kernel inlines, written in LLVM's terms."""
+    return cast(Callable[..., Any], intrinsic(function))
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     # numba looks only at a kernel's own file, and would keep old copies of the kernels it calls.
+    # The version is checked first, before anything that names an older release's types is loaded.
     index = dispatcher._cache._cache_file
-    index._source_stamp = (index._source_stamp, _SOURCES)
+    index._version = (index._version, index._source_stamp, _SOURCES)
     return cast(Function, dispatcher)

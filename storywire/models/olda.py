@@ -10,6 +10,9 @@ from storywire.models.history import Memory, WordTable, next_prior, remember, ro
 from storywire.models.kernel import F32, U32, U64
 from storywire.models.rng import seeded
 
+_HEAT = 0.2  # times the mean count of a word in a topic, up to one
+_AVERAGED_SHARE = 4  # the last quarter of the sweeps
+
 
 class Options(NamedTuple):
     topics: int  # K
@@ -81,8 +84,8 @@ class OnlineLda:
             words=words.astype(np.int32),
             starts=np.cumsum([0, *map(len, self.open_slice)]),
             assignments=np.zeros(len(words), np.uint16),
-            word_topics=np.zeros_like(word_prior),
-            word_prior=word_prior,
+            word_weights=word_prior,
+            expected=np.zeros_like(word_prior),
             topic_totals=totals.astype(np.float32),
             document_prior=self.document_prior,
             rng=self.rng.copy(),
@@ -97,9 +100,12 @@ class OnlineLda:
         """Bring the fit to this share of its sweeps. True if that made it take effect."""
         if self.fit is None:
             return False
-        visits = self.options.sweeps * (len(self.fit.chain.starts) - 1)
+        chain = self.fit.chain
+        sweeps, documents = self.options.sweeps, len(chain.starts) - 1
+        visits, averaged = sweeps * documents, max(sweeps // _AVERAGED_SHARE, 1) * documents
         target = max(self.visits_done, int(visits * min(share, 1.0)))
-        gibbs.sample(self.fit.chain, self.visits_done, target)
+        heat = _HEAT * min(len(chain.words) / (len(self.fit.terms) * self.options.topics), 1)
+        gibbs.sample(chain, gibbs.Schedule(visits - averaged, heat), self.visits_done, target)
         self.visits_done = target
         if target < visits:
             return False
@@ -119,12 +125,15 @@ class OnlineLda:
     def _adopt(self, fit: Fit) -> None:
         options, chain = self.options, fit.chain
         before, inverse_before = self.prior, self.inverse_totals
-        counts = WordTable(fit.terms, chain.word_topics)
+        # Scaled word by word, so that it holds even if the number of sweeps changed meanwhile.
+        sums = chain.expected.sum(axis=1)
+        scales = np.bincount(chain.words) / np.where(sums > 0, sums, np.inf)
+        counts = WordTable(fit.terms, chain.expected * scales.astype(np.float32)[:, None])
         self.history = remember(options.memory, self.history, counts)
         self.prior = next_prior(options.memory, self.history, options.word_prior, len(self.drift))
         totals = self.prior.weights.sum(axis=0, dtype=np.float64)
         self.inverse_totals = (1 / np.maximum(totals, 1e-9)).astype(np.float32)
-        self.importance = chain.word_topics.sum(axis=0) / np.float32(len(chain.words))
+        self.importance = counts.weights.sum(axis=0) / np.float32(len(chain.words))
         if len(before.terms):
             rows = rows_of(self.prior.terms, before.terms)
             shared = np.sqrt(before.weights[rows >= 0] * self.prior.weights[rows[rows >= 0]])

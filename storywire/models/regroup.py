@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import Memory, Neighbours, cosines, row_of
+from storywire.models.memory import Memory, row_of
 from storywire.models.particles import END, announced
 from storywire.models.partition import (
     SPLIT,
@@ -22,6 +22,7 @@ from storywire.models.partition import (
     new_story,
     record,
 )
+from storywire.models.similarity import Neighbours, cosines
 
 _SPLIT_SAMPLE = 32
 _MERGE_SAMPLE = 16

@@ -1,17 +1,20 @@
 """One desk's storyline model: the state that the kernels share, and its growth and forgetting."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from storywire.models import memory as articles
 from storywire.models import partition as stories
-from storywire.models import rcrp
+from storywire.models import rcrp, tags
 from storywire.models.assignment import Arrival, Decision, Rules, assign, empty_tuning
+from storywire.models.index import FULL, TERMS_USED, Index, index_of
 from storywire.models.intake import Intake, take_in
 from storywire.models.kernel import F64, I64, kernel
-from storywire.models.memory import NEIGHBOURS, NEXT, OLDEST, Features, Memory
+from storywire.models.memory import NEXT, OLDEST, Features, Memory
 from storywire.models.particles import (
     END,
     FIRST,
@@ -21,6 +24,7 @@ from storywire.models.particles import (
     settle_first,
 )
 from storywire.models.partition import JOURNALLED, Partition
+from storywire.models.similarity import NEIGHBOURS, cosines
 from storywire.models.weighting import Background, Terms, Weighting, empty_background
 
 _FIRST_CAPACITY = 256
@@ -74,17 +78,26 @@ class StorylineModel:
             empty_tuning(),
         )
 
+    @cached_property
+    def index(self) -> Index:
+        return index_of(self.memory, 0)
+
     def take_in(
         self, weighting: Weighting, terms: Terms, features: Features, was_original: bool = False
     ) -> Intake:
         span = self.memory.span
         if span[NEXT] - span[OLDEST] == len(self.memory.live):
             self.grow()
-        return take_in(self.memory, self.background, weighting, terms, features, was_original)
+        index, memory = self.index, self.memory
+        intake = take_in(index, memory, self.background, weighting, terms, features, was_original)
+        if index.tallies[FULL]:
+            self.index = index_of(memory, int(index.tallies[TERMS_USED]) // 2)
+        return intake
 
     def grow(self) -> None:
         self.partition = stories.doubled(self.partition, np.arange(*self.memory.span))
         self.memory = articles.doubled(self.memory)
+        self.index = self.index._replace(scores=np.zeros(len(self.memory.live), np.uint32))
 
     def arrival(self, intake: Intake, features: Features) -> Arrival:
         return Arrival(int(features.day // self.shape.epoch_days), intake.mass, features.length)
@@ -100,12 +113,28 @@ class StorylineModel:
         members = self.partition.members
         return decision, members.journal[: members.tallies[JOURNALLED]].tolist()
 
+    def describe(self, intake: Intake, terms: Terms, spellings: str) -> list[str]:
+        """Once the article has its story: why it is there, as names and words, and its tags."""
+        encoded = np.frombuffer(bytearray(spellings, "utf-8"), np.uint8)
+        text = tags.describe(self.memory, self.partition.particles.story_of, intake, terms, encoded)
+        return str(text.data, "utf-8").split("\t")
+
+    def profile(self, serials: list[int], least_share: float) -> list[list[tuple[int, int]]]:
+        """The three lists of pairs that `tags.profile` gives."""
+        found = tags.profile(
+            self.memory.tags, self.memory.mixtures, np.array(serials, np.int64), least_share
+        )
+        numbers = iter(found.tolist())
+        return [list(islice(zip(numbers, numbers, strict=True), count)) for count in numbers]
+
     def withdraw(self, serial: int) -> None:
         self.memory.live[serial % len(self.memory.live)] = 0
         stories.reassign(self.partition, serial, NO_STORY)
 
     def forget_before(self, serial: int) -> None:
         forget(self.partition, self.memory.span[OLDEST], serial)
+        for forgotten in range(self.memory.span[OLDEST], serial):
+            articles.erase(self.memory, forgotten)
         self.memory.span[OLDEST] = serial
 
     def latest_members(self, story: int, most: int) -> I64:
@@ -114,15 +143,8 @@ class StorylineModel:
     def typicality(self, serials: I64, among: I64) -> F64:
         """Each article's mean similarity to the others in `among`."""
         others = serials[:, None] != among
-        similarities = articles.cosines(self.memory, serials, among) * others
+        similarities = cosines(self.memory, serials, among) * others
         return np.asarray(similarities.sum(axis=1) / np.maximum(others.sum(axis=1), 1))
-
-    def mean_mixture(self, serials: list[int]) -> F64:
-        """Zeros if none of the articles has an informative mixture."""
-        rows = [serial % len(self.memory.live) for serial in serials]
-        roots = self.memory.mixtures[rows].astype(np.float64)
-        total = (roots * roots).sum(axis=0)
-        return np.asarray(total / max(total.sum(), 1.0))
 
     def reshape(self, shape: Shape, seed: int) -> None:
         """Adopt other settings: count the announced stories anew, with every particle on them."""

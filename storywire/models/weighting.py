@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from storywire.models.kernel import F32, F64, I64, U8, U16, U32, kernel, tight_kernel
+from storywire.models.lanes import prefetch
 
 # Weaker terms than these add nothing measurable, and dropping them bounds every later cost.
 KEPT_TERMS = 96
@@ -36,6 +37,7 @@ class Terms(NamedTuple):
     positions: U16
     kinds: U8
     frequencies: F32  # in the language at large
+    names: U32  # the row of the whole name that each is part of
     topic_probabilities: F32  # under the article's topic mixture; may be empty
 
 
@@ -93,6 +95,10 @@ def weigh(weighting: Weighting, background: Background, terms: Terms) -> Vector:
     prior = weighting.language_prior if terms.frequencies.sum() > 0 else 0.0
     total = background.total[0] + prior + 2000.0
     weights = np.empty(len(terms.ids))
+    for term in terms.ids:
+        first, second = _cells(term)
+        prefetch(background.counts, first)
+        prefetch(background.counts, second + (1 << _SKETCH_BITS))
     for row in range(len(weights)):
         # Doubled, because stop words are half of running text and are not counted here.
         usual = 2 * min(terms.frequencies[row], 1e-3)
@@ -102,8 +108,9 @@ def weigh(weighting: Weighting, background: Background, terms: Terms) -> Vector:
         surprise += weighting.language_share * (in_language - surprise)
         if len(terms.topic_probabilities) and terms.topic_probabilities[row] > share:
             surprise -= weighting.topic_discount * math.log(terms.topic_probabilities[row] / share)
+        count = float(terms.counts[row])
         weights[row] = (
-            float(terms.counts[row]) ** weighting.repeat_power
+            (count**weighting.repeat_power if count > 1 else count)
             * (1 + weighting.lead_boost * math.exp(-float(terms.positions[row]) / _LEAD_TERMS))
             * weighting.kind_weights[terms.kinds[row]]
             * max(surprise, 0.05) ** weighting.surprise_power

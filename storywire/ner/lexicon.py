@@ -40,7 +40,7 @@ class Lexicon(msgspec.Struct):
     def learn(self, block: int, oldest_block: int) -> None:
         entries = self.entries
         for run in self.seen:
-            entry = entries[run] = entries.pop(run, None) or Entry()
+            entry = entries[run] = entries.pop(run) if run in entries else Entry()
             entry.articles += 1
             entry.block = block
         for run, verdict in self.lessons.items():

@@ -10,9 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from storywire.models.kernel import F32, kernel
+from storywire.models.kernel import F32, instruction, kernel
+from storywire.models.lanes import spread
 
 _PANEL = 32  # columns
 _TILE_ROWS = 6  # their sums fit in the vector registers
@@ -34,7 +34,7 @@ def product(rows: F32, panels: F32) -> F32:
     return result
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def _tile(typing: Any, rows: Any, panel: Any, result: Any, column: Any) -> Any:
     """Multiply the first few rows by a panel. numba's loops would not keep sums in registers."""
 
@@ -60,17 +60,13 @@ def _tile(typing: Any, rows: Any, panel: Any, result: Any, column: Any) -> Any:
             width = build.extract_value(array.shape, 1)
             return build.gep(array.data, [build.add(build.mul(row, width), offset)])
 
-        def spread(value: Any) -> Any:
-            single = build.insert_element(vector(None), value, index(0))
-            return build.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
-
         for lane in map(index, range(0, _PANEL, lanes)):
             sums = [cgutils.alloca_once_value(build, vector(None)) for _ in places]
             with cgutils.for_range(build, depth) as step:
                 start = build.bitcast(cell(right, step.index, lane), vector.as_pointer())
                 weights = build.load(start, align=4)
                 for row, total in zip(places, sums, strict=True):
-                    value = spread(build.load(cell(left, row, step.index)))
+                    value = spread(build, build.load(cell(left, row, step.index)), lanes)
                     build.store(
                         build.call(multiply_add, [value, weights, build.load(total)]), total
                     )

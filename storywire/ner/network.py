@@ -57,7 +57,7 @@ class Network(NamedTuple):
             return None
         for layer in model.walk():
             layer.ops = _LayerOps()
-        _skip_unused_attributes(nlp, model)
+        _skip_unused_attributes(nlp.vocab, model)
         names = map(recogniser.moves.get_class_name, range(recogniser.moves.n_moves))
         moves = [name.partition("-")[::2] for name in names]
         labels = [label for _, label in moves]
@@ -81,7 +81,7 @@ class Network(NamedTuple):
         ends = np.cumsum([len(doc) for doc in docs])
         if not ends[-1]:
             return []
-        blank = np.concatenate([doc.to_array(IS_SPACE) for doc in docs])
+        blank: Any = np.concatenate([doc.to_array(IS_SPACE) for doc in docs])
         features = self.features.predict(self.encoder.predict(docs))
         found = _search(self.scorer, features.reshape(len(features), 3, -1), ends, blank)
         return [
@@ -89,15 +89,15 @@ class Network(NamedTuple):
         ]
 
 
-def _skip_unused_attributes(nlp: Language, model: Any) -> None:
+def _skip_unused_attributes(vocab: Any, model: Any) -> None:
     """For each new word spaCy would work out whether it is a number, an address and much else."""
     names = [name for layer in model.walk() for name in layer.attrs.get("columns", ())]
     used = {IS_SPACE, *(IDS.get(name, name) for name in names)}
-    getters = nlp.vocab.lex_attr_getters
-    nlp.vocab.lex_attr_getters = {key: getters[key] for key in used & getters.keys()}
+    getters = vocab.lex_attr_getters
+    vocab.lex_attr_getters = {key: getters[key] for key in used & getters.keys()}
 
 
-class _LayerOps(NumpyOps):
+class _LayerOps(NumpyOps):  # type: ignore[misc]
     """The arithmetic of one layer, whose weights never change."""
 
     _panels: F32 | None = None
@@ -158,17 +158,17 @@ def _search(scorer: _Scorer, features: F32, ends: I64, blank: U64) -> I64:
             best = -1
             for move, action in enumerate(scorer.actions):
                 if inside:
-                    allowed = (action == _IN or action == _LAST) and scorer.labels[move] == label
+                    allowed = action in (_IN, _LAST) and scorer.labels[move] == label
                 else:
-                    opens = action == _BEGIN or action == _UNIT
+                    opens = action in (_BEGIN, _UNIT)
                     allowed = action == _OUT or (opens and not blank[token])
-                allowed &= token + 1 < end or (action != _BEGIN and action != _IN)
+                allowed &= token + 1 < end or action not in (_BEGIN, _IN)
                 if allowed and (best < 0 or scores[move] > scores[best]):
                     best = move
             action = scorer.actions[best] if best >= 0 else _LAST
-            if action == _BEGIN or action == _UNIT:
+            if action in (_BEGIN, _UNIT):
                 first, label = token, scorer.labels[best]
-            if action == _LAST or action == _UNIT:
+            if action in (_LAST, _UNIT):
                 found[count] = doc, first - start, token - start, label
                 first, count = -1, count + 1
         start = end

@@ -45,7 +45,9 @@ def extract_terms(text: str, names: list[Name], vocabulary: Vocabulary) -> Terms
     count, spelled, used, sketch = _count(
         words, terms, frequencies, np.array(about_names, np.int64).reshape(-1, 3), rows
     )
-    spellings = str(spelled, "utf-32-le") + "".join([f"{names[n].text}\n" for n in used.tolist()])
+    spellings = str(spelled.data, "utf-32-le") + "".join(
+        [f"{names[n].text}\n" for n in used.tolist()]
+    )
     return Terms(rows[:count].tobytes(), spellings[:-1], sketch.tobytes())
 
 
@@ -57,7 +59,7 @@ def _count(
 
     Returns the number of rows, the words' spellings as lines, those names, and the sketch.
     """
-    first = np.searchsorted(words.lines, len(names))
+    first = int(np.searchsorted(words.lines, len(names)))
     last = min(len(terms), first + _MOST_WORDS)
     slots = np.full(4 << int(np.log2(last - first + 1)), -1, np.int32)
     sequence, spelled = np.empty(last - first, np.uint64), np.empty(2 * len(words.codes), np.uint32)
@@ -86,8 +88,11 @@ def _count(
             count += parts[name] == 0
             parts[name] += 1
             part, whole = rows[found], rows[count - 1]
-            part["kind"] = max(part["kind"], names[name, 2])
             whole["id"], whole["count"] = names[name, 0], min(names[name, 1], _MOST_WORDS)
+            whole["name"] = count - 1
+            if not part["name"] or rows[part["name"]]["count"] < whole["count"]:
+                part["name"] = count - 1
+            part["kind"] = max(part["kind"], names[name, 2])
             whole["kind"], whole["position"] = WHOLE_NAME, max(whole["position"], part["position"])
             # A name is no more frequent than its rarest word, and a phrase is far less so.
             if parts[name] == 1:

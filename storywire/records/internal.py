@@ -26,6 +26,7 @@ TERM_LAYOUT = [
     ("position", "<u2"),  # of its first use, in terms, the title first
     ("kind", "u1"),
     ("frequency", "<f4"),  # in the language at large
+    ("name", "<u4"),  # for a name or a word of one: the row of the whole name
 ]
 WORD, NUMBER, NAME_WORD, PLACE_WORD, WHOLE_NAME = range(5)
 SKETCH_BYTES = 32
@@ -44,6 +45,10 @@ class Reading(Versioned, tag="reading"):
     received_at: float
     entities: list[Entity]
     terms: Terms
+
+    @property
+    def desk(self) -> str:
+        return self.article.desk
 
 
 class Mixed(Versioned, tag="mixed"):
@@ -64,6 +69,31 @@ class Mixed(Versioned, tag="mixed"):
 class Withdrawal(Versioned, tag="withdrawal"):
     desk: str
     article_id: str
+
+
+class Unmerged(Versioned, tag="unmerged"):
+    """A record from one of several input partitions."""
+
+    partition: int
+    record: Reading | Withdrawal
+
+
+class Watermark(Versioned, tag="watermark"):
+    """Ends a batch from one of several input partitions."""
+
+    partition: int
+    partitions: int
+    time: float  # on the wall
+    records: int  # in the batch, for any desk
+    caught_up: bool  # the partition held nothing more
+
+
+class Pace(msgspec.Struct):
+    """Where one of several input partitions stands, for the others to see."""
+
+    caught_up: bool = False
+    spans: dict[str, tuple[float, float]] = {}  # by desk: where its latest records begin and end
+    asked_at: float = 0.0  # when it last wrote records that must wait for the others' watermarks
 
 
 class Tick(Versioned, tag="tick"):

@@ -34,9 +34,15 @@ class DeskState(msgspec.Struct):
     volumes: dict[int, int] = {}  # capped articles by epoch
     usual_strength: float = 1.0
 
+    late_load: float = 0.0  # late articles taken in, less timely ones since
+
     def __post_init__(self) -> None:
         # A plain dict is slow to empty from the front.
         self.due, self.rewrites = OrderedDict(self.due), OrderedDict(self.rewrites)
+
+    def take_over_numbering(self, other: "DeskState") -> None:
+        self.sequence, self.digest = other.sequence, other.digest
+        self.stories_made = other.stories_made
 
     def epoch_of(self, time: float) -> int:
         return int(time / 86400 // self.model.shape.epoch_days)

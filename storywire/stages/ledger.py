@@ -58,7 +58,7 @@ class Ledger:
         self.add_text(destination, serial)
         for article_id in self.desk.texts[serial].article_ids:
             member = self.desk.articles[article_id]
-            member.why = None  # it explained the old story
+            member.reasons = None  # it explained the old story
             self.count(source, member, -1)
             self.count(destination, member, 1)
 

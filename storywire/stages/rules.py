@@ -125,6 +125,7 @@ def model_input(article: Mixed, topics: int) -> tuple[Terms, Features]:
         rows["position"].copy(),
         rows["kind"].copy(),
         rows["frequency"].copy(),
+        rows["name"].copy(),
         np.frombuffer(article.term_probabilities, np.float32).copy(),
     )
     shares = np.frombuffer(article.mixture, np.float32)

@@ -11,7 +11,7 @@ _KEPT_RELATED = 8
 _MOST_SOURCES = 10_000
 
 
-class Member(msgspec.Struct, array_like=True):
+class Member(msgspec.Struct, array_like=True, gc=False):
     """An article."""
 
     serial: int  # of its text
@@ -19,21 +19,28 @@ class Member(msgspec.Struct, array_like=True):
     outlet: str
     time: float
     confidence: float
-    why: Why | None
+    reasons: str | None  # lines of names, a tab, and lines of words: lists would take far more room
     reprint_of: str | None
 
+    @property
+    def why(self) -> Why | None:
+        if self.reasons is None:
+            return None
+        names, _, words = self.reasons.partition("\t")
+        return Why(names.splitlines(), words.splitlines())
 
-class Text(msgspec.Struct, array_like=True):
+
+class Text(msgspec.Struct, array_like=True, gc=False):
     """An original and its reprints, which the model sees as one article."""
 
     story_id: str
     arrived: float  # on the stream's clock
-    words: list[str]
-    entities: list[str]
+    names: str  # a line each
+    words: str
     article_ids: dict[str, None]
 
 
-class StoryState(msgspec.Struct, array_like=True):
+class StoryState(msgspec.Struct, array_like=True, gc=False):
     """Counts cover the story's whole life; `serials` only what is within the horizon."""
 
     id: str

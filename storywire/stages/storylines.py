@@ -1,13 +1,16 @@
 """The storyline stage: gives each article a story, and keeps subscribers' view of them stable."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 from zlib import crc32
+
+import msgspec
 
 from storywire.models.particles import NO_STORY
 from storywire.models.partition import MERGED, SPLIT
 from storywire.models.storylines import StorylineModel
 from storywire.records.article import desk_key
-from storywire.records.dates import HOUR
+from storywire.records.dates import DAY, HOUR
 from storywire.records.internal import Mixed, Output, Pause, Withdrawal
 from storywire.settings import ModelSettings
 from storywire.stages import rules, surges
@@ -15,11 +18,24 @@ from storywire.stages.base import Stage, StageState, stable_hash
 from storywire.stages.desk_state import DeskState
 from storywire.stages.ledger import Ledger
 from storywire.stages.story import Member, StoryState, Text
-from storywire.stages.wording import Wording
+
+_LATE_SHARE = 4  # late articles may take up a quarter of the horizon
+_STRAYS = 100  # articles from beyond the horizon, before they count as an archive
 
 
 class StorylineState(StageState):
     desks: dict[str, DeskState] = {}
+    # A desk's second set of stories, for an old archive that would crowd out the live ones.
+    annexes: dict[str, DeskState] = {}
+
+    def parts_of(self, desk: str) -> list[DeskState]:
+        return [table[desk] for table in (self.desks, self.annexes) if desk in table]
+
+    def part_with(self, desk: str, article_id: str) -> DeskState | None:
+        for part in self.parts_of(desk):
+            if article_id in part.articles:
+                return part
+        return None
 
 
 class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
@@ -32,8 +48,10 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
     def reconfigure(self, settings: ModelSettings) -> None:
         super().reconfigure(settings)
         self._weighting, self._rules = rules.weighting_of(settings), rules.rules_of(settings)
+        horizon = settings.horizon_articles // _LATE_SHARE
+        self._annex_settings = msgspec.structs.replace(settings, horizon_articles=horizon)
         shape = rules.shape_of(settings)
-        for desk in self.state.desks.values():
+        for desk in self._parts:
             if desk.model.shape != shape:
                 for story in desk.stories.values():
                     story.rebin(desk.model.shape.epoch_days / shape.epoch_days, settings.source_cap)
@@ -45,51 +63,86 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
 
     @property
     def has_backlog(self) -> bool:
-        return any(desk.rewrites or desk.due for desk in self.state.desks.values())
+        return any(desk.rewrites or desk.due for desk in self._parts)
+
+    @property
+    def _parts(self) -> list[DeskState]:
+        return [*self.state.desks.values(), *self.state.annexes.values()]
 
     def process(self, records: Sequence[Mixed | Withdrawal | Pause]) -> list[Output]:
-        outputs: list[Output] = []
+        state, outputs = self.state, list[Output]()
         for record in records:
             if isinstance(record, Mixed):
-                outputs += self._track(record)
+                desk = self._part_for(record)
+                outputs += self._on(desk, self._track, record)
+                annex = state.annexes.get(record.desk)
+                if annex and (annex.due or annex.rewrites or annex.flushed_at < desk.flushed_at):
+                    outputs += self._on(annex, self._pause, record.now)
             elif isinstance(record, Withdrawal):
-                outputs += self._withdraw(record)
+                part = state.part_with(record.desk, record.article_id) or state.desks.get(
+                    record.desk
+                )
+                if part:
+                    outputs += self._on(part, self._withdraw, record.article_id)
+                key = desk_key(record.desk, record.article_id)
+                outputs.append(Output("assignments", key, None))
             else:
                 for name, now in record.clocks.items():
-                    outputs += self._pause(self.state.desks[name], now)
+                    for part in state.parts_of(name):
+                        outputs += self._on(part, self._pause, now)
         return outputs
 
-    def _pause(self, desk: DeskState, now: float) -> list[Output]:
-        ledger = Ledger(desk, self.state.settings)
-        if now != desk.now:
+    def _on(
+        self, part: DeskState, job: Callable[[Ledger, Any], None], subject: Any
+    ) -> list[Output]:
+        desk = self.state.desks[part.name]
+        ledger = Ledger(part, self.state.settings if part is desk else self._annex_settings)
+        part.take_over_numbering(desk)
+        job(ledger, subject)
+        desk.take_over_numbering(part)
+        return ledger.tell.outputs
+
+    def _part_for(self, article: Mixed) -> DeskState:
+        state, settings = self.state, self.state.settings
+        if holder := state.part_with(article.desk, article.article_id):
+            return holder
+        desk, lateness = self._opened(state.desks, article), article.now - article.time
+        if lateness <= settings.late_hours * HOUR:
+            desk.late_load = max(desk.late_load - 1, 0)
+            return desk
+        room, load = settings.horizon_articles / _LATE_SHARE, 1.0
+        if lateness > settings.horizon_days * DAY:
+            room, load = room / 2, max(room / 2 / _STRAYS, 1)
+        if desk.late_load + load > room:
+            return self._opened(state.annexes, article)
+        desk.late_load += load
+        return desk
+
+    def _opened(self, table: dict[str, DeskState], article: Mixed) -> DeskState:
+        if article.desk not in table:
+            settings = self.state.settings
+            seed = settings.seed + stable_hash(article.desk)
+            model = StorylineModel.start(rules.shape_of(settings), seed)
+            table[article.desk] = DeskState(article.desk, model, article.now)
+        return table[article.desk]
+
+    def _pause(self, ledger: Ledger, now: float) -> None:
+        if now != ledger.desk.now:
             ledger.advance(now)
         ledger.flush()
         ledger.catch_up()
-        return ledger.tell.outputs
 
-    def _withdraw(self, record: Withdrawal) -> list[Output]:
-        tombstone = Output("assignments", desk_key(record.desk, record.article_id), None)
-        desk = self.state.desks.get(record.desk)
-        if desk is None:
-            return [tombstone]
-        ledger = Ledger(desk, self.state.settings)
-        if record.article_id in desk.articles:
-            serial = ledger.take_out(record.article_id).serial
-            ledger.tell.event("article.withdrawn", desk.texts[serial].story_id, record.article_id)
+    def _withdraw(self, ledger: Ledger, article_id: str) -> None:
+        if article_id in ledger.desk.articles:
+            serial = ledger.take_out(article_id).serial
+            ledger.tell.event("article.withdrawn", ledger.desk.texts[serial].story_id, article_id)
             ledger.release(serial)
         else:
-            ledger.tell.event("article.withdrawn", "", record.article_id)
-        return [*ledger.tell.outputs, tombstone]
+            ledger.tell.event("article.withdrawn", "", article_id)
 
-    def _track(self, article: Mixed) -> list[Output]:
-        settings = self.state.settings
-        desk = self.state.desks.get(article.desk)
-        if desk is None:
-            seed = settings.seed + stable_hash(article.desk)
-            model = StorylineModel.start(rules.shape_of(settings), seed)
-            desk = self.state.desks[article.desk] = DeskState(article.desk, model, article.now)
+    def _track(self, ledger: Ledger, article: Mixed) -> None:
+        desk, settings = ledger.desk, ledger.settings
         desk.first_topic = article.first_topic
-        ledger = Ledger(desk, settings)
         ledger.advance(article.now)
 
         # An edit's old version stays in the model until the new one is placed, so that an
@@ -116,7 +169,6 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
             if surges.note_coverage(desk, story, article.outlet, epoch, settings.source_cap):
                 ledger.tell.story("story.surging", story)
         ledger.catch_up()
-        return ledger.tell.outputs
 
     def _place(
         self, ledger: Ledger, article: Mixed, old: Member | None
@@ -125,7 +177,6 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
         terms, features = rules.model_input(article, settings.topics)
         was_original = old is not None and old.reprint_of is None
         intake = desk.model.take_in(self._weighting, terms, features, was_original)
-        wording = Wording(article, terms, intake.vector)
         member = Member(
             intake.serial, article.headline, article.outlet, article.time, 0, None, None
         )
@@ -141,15 +192,18 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
                 self._rules, intake, features
             )
             story = ledger.open_story(slot) if founded else ledger.story_in(slot)
-            entities, words = wording.own()
-            text = desk.texts[intake.serial] = Text(story.id, article.now, words, entities, {})
+            text = desk.texts[intake.serial] = Text(story.id, article.now, "", "", {})
             ledger.add_text(story, intake.serial)
             member.confidence = rules.confidence(settings, log_odds, founded)
             if rival != NO_STORY:
                 story.relate(desk.story_in_slot[rival])
                 ledger.story_in(rival).relate(story.id)
-        peers = [serial for serial in intake.neighbours.serials.tolist() if serial in story.serials]
-        member.why = wording.why(desk.model.memory, peers)
+        shared_names, shared_words, names, words = desk.model.describe(
+            intake, terms, article.terms.spellings
+        )
+        member.reasons = f"{shared_names}\t{shared_words}"
+        if not intake.is_reprint:
+            text.names, text.words = names, words
         text.article_ids[article.article_id] = None
         desk.articles[article.article_id] = member
         ledger.count(story, member, 1)

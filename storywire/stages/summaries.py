@@ -1,7 +1,8 @@
 """A story's record: its headline, top words and entities, topics and counts."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,17 +10,20 @@ from storywire.records.dates import DAY, from_seconds
 from storywire.records.public import Story
 from storywire.stages.desk_state import DeskState
 from storywire.stages.story import StoryState
-from storywire.stages.topics import main_topics
+from storywire.stages.topics import topic_id
 
 _SAMPLE = 24
 _SHOWN = 8
+_LEAST_TOPIC_SHARE = 0.1
 _HEADLINE_EVERY = 50  # originals; sooner while the story is still doubling
 _HEADLINE_GAIN = 1.15
 
 
 def summarise(desk: DeskState, story: StoryState) -> Story:
     sample = _sample(desk, story)
-    texts = [desk.texts[serial] for serial in sample]
+    texts, (names, words, topics) = desk.texts, desk.model.profile(sample, _LEAST_TOPIC_SHARE)
+    entities = [texts[sample[place]].names.split("\n")[rank] for place, rank in names]
+    surnames = {name.rpartition(" ")[2].lower() for name in entities if " " in name}
     related = sorted(story.related, key=story.related.__getitem__, reverse=True)
     epoch_seconds = desk.model.shape.epoch_days * DAY
     return Story(
@@ -28,9 +32,11 @@ def summarise(desk: DeskState, story: StoryState) -> Story:
         status=story.status,
         headline=story.headline,
         headline_article_id=story.headline_id,
-        words=_commonest(text.words for text in texts),
-        entities=_commonest(text.entities for text in texts),
-        topics=main_topics(desk.name, desk.first_topic, desk.model.mean_mixture(sample), 0.1),
+        words=[texts[sample[place]].words.split("\n")[rank] for place, rank in words[:_SHOWN]],
+        entities=[name for name in entities if name.lower() not in surnames][:_SHOWN],
+        topics={
+            topic_id(desk.name, desk.first_topic + topic): share / 1000 for topic, share in topics
+        },
         articles=story.articles,
         originals=story.originals,
         sources=len(story.sources),
@@ -38,11 +44,16 @@ def summarise(desk: DeskState, story: StoryState) -> Story:
         first_published_at=from_seconds(story.first_time),
         last_published_at=from_seconds(story.last_time),
         strength=[
-            (from_seconds(round(epoch * epoch_seconds)), strength)
+            (_moment(epoch * epoch_seconds), strength)
             for epoch, strength in sorted(story.strength.items())
         ],
         related=[other for other in related if other in desk.stories and other != story.id][:5],
     )
+
+
+@lru_cache(maxsize=1024)
+def _moment(seconds: float) -> datetime:
+    return from_seconds(round(seconds))
 
 
 def _sample(desk: DeskState, story: StoryState) -> list[int]:
@@ -51,20 +62,6 @@ def _sample(desk: DeskState, story: StoryState) -> list[int]:
     if len(story.serials) > _SAMPLE:
         serials = desk.model.latest_members(story.slot, _SAMPLE).tolist()
     return [serial for serial in serials if desk.texts[serial].article_ids]
-
-
-def _commonest(rankings: Iterable[list[str]]) -> list[str]:
-    scores: defaultdict[str, float] = defaultdict(float)
-    spellings: dict[str, str] = {}
-    for ranking in rankings:
-        for rank, word in enumerate(ranking):
-            folded = word.lower().replace(".", "")
-            scores[folded] += 1 - rank / 32
-            if folded not in spellings or word.islower() or spellings[folded].isupper():
-                spellings[folded] = word
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[: _SHOWN + 2]
-    surnames = {name.rpartition(" ")[2] for name in best if " " in name}
-    return [spellings[word] for word in best if word not in surnames][:_SHOWN]
 
 
 def review_headline(desk: DeskState, story: StoryState) -> None:

@@ -2,12 +2,14 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import count
 
 import msgspec
 import numpy as np
 
-from storywire.models.history import Memory, rows_of
-from storywire.models.kernel import F32, F64
+from storywire.models.history import Memory
+from storywire.models.kernel import F32
 from storywire.models.olda import OnlineLda, Options
 from storywire.records.article import desk_key
 from storywire.records.dates import DAY, HOUR
@@ -20,19 +22,23 @@ from storywire.records.internal import (
     Pause,
     Reading,
     Tick,
+    Unmerged,
+    Watermark,
     Withdrawal,
 )
 from storywire.records.public import Document, Topic
 from storywire.settings import ModelSettings
 from storywire.stages.base import Stage, StageState, stable_hash
 from storywire.stages.clock import Clock
+from storywire.stages.merge import Merge
+from storywire.stages.spellings import Spellings
 
 _LAYOUT = np.dtype(TERM_LAYOUT)
 _FIRST_SLICE_SHARE = 16  # slices start small and double, so that topics come early
 _MOST_REPEATS = 8  # of one word in one article, for training
 _MOST_SLICE_TOKENS = 10_000_000
 _HEADLINE_LENGTH = 200
-_LARGEST_LEAD = 8
+_LEAST_SHARE = 0.02  # of a topic that a document lists
 
 
 def olda_options(settings: ModelSettings) -> Options:
@@ -53,17 +59,16 @@ def olda_options(settings: ModelSettings) -> Options:
     )
 
 
+@lru_cache(maxsize=1 << 14)
 def topic_id(desk: str, number: int) -> str:
     return f"{desk}-t{number}"
 
 
-def main_topics(desk: str, first_topic: int, mixture: F32 | F64, least: float) -> dict[str, float]:
-    """The topics with at least this share, largest first."""
-    shares = [(mixture[topic].item(), topic) for topic in np.flatnonzero(mixture >= least).tolist()]
-    return {
-        topic_id(desk, first_topic + topic): round(share, 3)
-        for share, topic in sorted(shares, reverse=True)
-    }
+def _main_topics(desk: str, first_topic: int, mixture: F32) -> dict[str, float]:
+    """Largest first."""
+    shares = [pair for pair in zip(mixture.tolist(), count(first_topic)) if pair[0] >= _LEAST_SHARE]
+    shares.sort(reverse=True)
+    return {topic_id(desk, topic): round(share * 1000) / 1000 for share, topic in shares}
 
 
 class TopicDesk(msgspec.Struct):
@@ -71,7 +76,7 @@ class TopicDesk(msgspec.Struct):
     first_topic: int = 0  # ids go on from here when the number of topics changes
     clock: Clock = msgspec.field(default_factory=Clock)
     seen: dict[str, tuple[int, float]] = {}  # each article's content digest, and when it came
-    spellings: dict[int, tuple[str, int]] = {}  # each term's commonest, and its lead
+    spellings: Spellings = msgspec.field(default_factory=Spellings)
     slice_opened: float = 0.0
 
     def __post_init__(self) -> None:
@@ -80,14 +85,18 @@ class TopicDesk(msgspec.Struct):
 
 class TopicState(StageState):
     desks: dict[str, TopicDesk] = {}
+    merge: Merge = msgspec.field(default_factory=Merge)
 
 
-class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
+TopicInput = Reading | Withdrawal | Tick | Unmerged | Watermark
+
+
+class TopicStage(Stage[TopicInput, TopicState]):
     state_type = TopicState
 
-    def process(self, records: Sequence[Reading | Withdrawal | Tick]) -> list[Output]:
+    def process(self, records: Sequence[TopicInput]) -> list[Output]:
         outputs: list[Output] = []
-        for record in records:
+        for record in self._in_order(records):
             if isinstance(record, Reading):
                 outputs += self._read(record)
             elif isinstance(record, Withdrawal):
@@ -101,6 +110,15 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
                 clocks = {name: desk.clock.now or 0.0 for name, desk in self.state.desks.items()}
                 outputs.append(Output("internal.mixtures", None, Pause(clocks)))
         return outputs
+
+    def _in_order(self, records: Sequence[TopicInput]) -> Iterator[Reading | Withdrawal | Tick]:
+        for record in records:
+            if isinstance(record, Unmerged):
+                yield from self.state.merge.add(record)
+            elif isinstance(record, Watermark):
+                yield from self.state.merge.advance(record)
+            else:
+                yield record
 
     def reconfigure(self, settings: ModelSettings) -> None:
         options = olda_options(settings)
@@ -133,7 +151,7 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
         if inferred := desk.lda.infer(ids, counts.astype(np.float32)):
             mixture, probabilities = inferred[0], np.zeros(len(rows), np.float32)
             probabilities[is_word] = inferred[1]
-        topics = main_topics(article.desk, desk.first_topic, mixture, 0.02)
+        topics = _main_topics(article.desk, desk.first_topic, mixture)
         yield Output("documents", article.key, Document(article, reading.entities, topics))
         mixed = Mixed(
             desk=article.desk,
@@ -150,7 +168,8 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
         yield Output("internal.mixtures", article.desk.encode(), mixed)
 
         if earlier is None and time >= now - settings.late_hours * HOUR:
-            _vote(desk.spellings, rows["id"].tolist(), reading.terms.spellings.split("\n"))
+            unknown = is_word & (probabilities == 0) if inferred else is_word
+            desk.spellings.note(rows["id"], reading.terms.spellings, unknown)
             if not desk.lda.open_tokens:
                 desk.slice_opened = now
             desk.lda.add(np.repeat(ids, counts))
@@ -184,32 +203,16 @@ class TopicStage(Stage[Reading | Withdrawal | Tick, TopicState]):
 
     def _describe(self, name: str, desk: TopicDesk) -> Iterator[Output]:
         lda = desk.lda
-        if len(desk.spellings) > 3 * len(lda.prior.terms):
-            in_use = np.unique(np.concatenate([lda.prior.terms, *lda.open_slice]))
-            spelled = np.fromiter(desk.spellings, np.uint32)
-            kept = spelled[rows_of(in_use, spelled) >= 0].tolist()
-            desk.spellings = {term: desk.spellings[term] for term in kept}
+        desk.spellings.keep_only([lda.prior.terms, *lda.open_slice])
         for number, terms in enumerate(lda.top_terms(15).tolist()):
             topic = Topic(
                 desk=name,
                 topic_id=topic_id(name, desk.first_topic + number),
-                words=[desk.spellings[term][0] for term in terms if term in desk.spellings],
+                words=desk.spellings.of(terms),
                 importance=round(lda.importance[number].item(), 4),
                 drift=round(lda.drift[number].item(), 3),
             )
             yield Output("topics", desk_key(name, topic.topic_id), topic)
-
-
-def _vote(leaders: dict[int, tuple[str, int]], terms: list[int], spellings: list[str]) -> None:
-    """Boyer and Moore's majority vote, so that a stem is shown as it is mostly written."""
-    for term, spelling in zip(terms, spellings, strict=False):
-        leader, lead = leaders.get(term, ("", 0))
-        if lead == 0:
-            leaders[term] = (spelling, 1)
-        elif leader != spelling:
-            leaders[term] = (leader, lead - 1)
-        elif lead < _LARGEST_LEAD:
-            leaders[term] = (leader, lead + 1)
 
 
 def _headline(text: str) -> str:

@@ -66,19 +66,21 @@ class Tracker:
 
     def stories(self, desk: str = DEFAULT_DESK) -> list[Story]:
         """The desk's open stories, weightiest first."""
-        state = self._storylines.state.desks.get(desk)
-        found = [summarise(state, story) for story in state.stories.values()] if state else []
+        parts = self._storylines.state.parts_of(desk)
+        found = [summarise(part, story) for part in parts for story in part.stories.values()]
         return sorted(found, key=lambda story: (-story.weight, -story.articles))
 
     def story_of(self, article_id: str, desk: str = DEFAULT_DESK) -> str | None:
         """The id of the article's story now; None if it is unknown or past the horizon."""
-        state = self._storylines.state.desks.get(desk)
-        member = state and state.articles.get(article_id)
-        return state.texts[member.serial].story_id if state and member else None
+        part = self._storylines.state.part_with(desk, article_id)
+        return part.texts[part.articles[article_id].serial].story_id if part else None
 
     def process(self, inputs: Sequence[Input]) -> list[Output]:
         """Every record that the agents would write for these, internal ones included."""
-        read = self._entities.process(inputs)
+        return self.follow(self._entities.process(inputs))
+
+    def follow(self, read: list[Output]) -> list[Output]:
+        """Like `process`, from the outputs of an entity stage that runs elsewhere."""
         mixed = self._topics.process(_passed_on(read, "internal.entities"))
         return read + mixed + self._storylines.process(_passed_on(mixed, "internal.mixtures"))
 

@@ -7,13 +7,14 @@ from contextlib import closing
 import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from storywire.records.internal import Output
+from storywire.records.internal import Output, Pace
 from storywire.records.public import Versioned
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name, progress_topic
 from storywire.streams.clients import new_consumer, new_producer
 from storywire.streams.snapshots import SnapshotName
 
+BY_KEY = -1
 _TIMEOUT_SECONDS = 30
 _encode = msgspec.json.Encoder().encode
 
@@ -23,6 +24,7 @@ class Progress(Versioned):
     next_offset: int
     digest: int
     snapshots: list[SnapshotName]  # newest first
+    pace: Pace | None = None
 
 
 class Checkpoints:
@@ -69,7 +71,7 @@ class Checkpoints:
             )
 
     def commit(self, outputs: Iterable[tuple[Output, int]], progress: Progress | None) -> None:
-        """Write each output to its partition, or with -1 to its key's."""
+        """Write each output to its partition, or with BY_KEY to its key's."""
         producer = self._producer
         producer.begin_transaction()
         for (topic, key, value), partition in outputs:

@@ -20,7 +20,7 @@ def chain_of(documents, word_prior, alpha):
     starts = np.cumsum([0, *map(len, documents)])
     assignments = np.zeros(len(tokens), np.uint16)
     return gibbs.Chain(
-        tokens, starts, assignments, 0 * prior, prior, prior.sum(0), document_prior, seeded(0)
+        tokens, starts, assignments, prior, 0 * prior, prior.sum(0), document_prior, seeded(0)
     )
 
 
@@ -45,12 +45,16 @@ def test_the_sampler_matches_the_exact_posterior(documents, topics):
         for start, end in itertools.pairwise(chain.starts):
             log_weight += polya(np.bincount(z[start:end], minlength=topics), alpha)
         exact[z] = math.exp(log_weight)
-    seen, sweeps = Counter(), 150_000
+    seen, sweeps, schedule = Counter(), 150_000, gibbs.Schedule(100, 1.0)
     for sweep in range(sweeps):
-        gibbs.sample(chain, sweep * len(documents), (sweep + 1) * len(documents))
+        gibbs.sample(chain, schedule, sweep * len(documents), (sweep + 1) * len(documents))
         seen[tuple(chain.assignments.tolist())] += 1 / sweeps
     total = sum(exact.values())
     assert sum(abs(seen[z] - weight / total) for z, weight in exact.items()) / 2 < 0.025
+    means = np.zeros((3, topics))
+    for z, weight in exact.items():
+        np.add.at(means, (chain.words, z), weight / total)
+    np.testing.assert_allclose(chain.expected[:, :topics] / sweeps, means, atol=0.02)
 
 
 def test_folding_in_matches_plain_em():

@@ -19,3 +19,17 @@ def test_a_cached_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_pa
         (models / "inner.py").write_text(f"{header}@kernel\ndef inner(): return {value}\n")
         printed += subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split()
     assert printed == [b"1", b"0", b"1", b"1", b"22", b"0"]
+
+
+def test_a_new_process_compiles_nothing():
+    program = """
+import gc, numba
+from storywire import Tracker
+from tests.news import SAMPLE
+Tracker().add_many(SAMPLE)
+kernels = [one for one in gc.get_objects() if isinstance(one, numba.core.dispatcher.Dispatcher)]
+print(sum(len(one.stats.cache_misses) for one in kernels))
+print(any(one.stats.cache_hits for one in kernels))
+"""
+    printed = [subprocess.check_output([sys.executable, "-c", program]) for _ in range(2)]
+    assert printed[1].split() == [b"0", b"True"]

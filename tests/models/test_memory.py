@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from storywire.models import index, similarity, weighting
 from storywire.models import memory as articles
-from storywire.models import weighting
+from storywire.models.storylines import Shape, StorylineModel
 from storywire.models.weighting import Terms, Weighting, empty_background
 
 WEIGHTING = Weighting(0.5, 2.0, 1.2, 1e5, 0.25, 0.3, np.array([1, 0.5, 1.5, 2, 0.3]))
@@ -16,6 +17,7 @@ def random_terms(chance, vocabulary, size):
         chance.integers(200, size=size).astype(np.uint16),
         chance.integers(5, size=size).astype(np.uint8),
         chance.uniform(0, 2e-4, size).astype(np.float32),
+        np.zeros(size, np.uint32),
         chance.uniform(0, 1e-3, size).astype(np.float32),
     )
 
@@ -61,20 +63,47 @@ def filled(chance, count, terms_each):
 def test_cosines_match_a_dense_product():
     memory, vectors, dense = filled(np.random.default_rng(1), 40, 120)
     everyone, some = np.arange(40), np.array([3, 9])
-    np.testing.assert_allclose(articles.cosines(memory, everyone, everyone), dense @ dense.T)
-    np.testing.assert_allclose(articles.cosines(memory, some, everyone), dense[some] @ dense.T)
-    shares = articles.shared_weight(memory, vectors[0], some) / weighting.WEIGHT_SCALE**2
+    np.testing.assert_allclose(similarity.cosines(memory, everyone, everyone), dense @ dense.T)
+    np.testing.assert_allclose(similarity.cosines(memory, some, everyone), dense[some] @ dense.T)
+    shares = similarity.shared_weight(memory, vectors[0], some) / weighting.WEIGHT_SCALE**2
     np.testing.assert_allclose(shares, (dense[0] * dense[some].sum(0))[vectors[0].ids // 512])
 
 
 def test_a_search_finds_what_a_scan_finds_and_skips_the_forgotten_and_withdrawn():
     memory, vectors, dense = filled(np.random.default_rng(2), 100, 30)
+    postings = index.index_of(memory, 0)
     memory.span[articles.OLDEST], memory.live[50] = 10, 0
     for query in (5, 50, 99):
         similarities = dense @ dense[query]
         similarities[[*range(10), 50]] = 0
-        found = articles.search(memory, vectors[query], FEATURES)
+        found = similarity.search(postings, memory, vectors[query], FEATURES)
         best = np.argsort(-similarities)[:20]
         assert found.serials[:20].tolist() == best.tolist()
         assert found.similarities[:20] == pytest.approx(similarities[best])
-    assert not memory.scores.any()
+    assert not postings.scores.any()
+
+
+def test_an_index_that_grew_and_forgot_finds_what_one_built_afresh_finds():
+    chance, model = np.random.default_rng(3), StorylineModel.start(Shape(1, 2, 1, 1.0, 4, 32), 0)
+    common, rebuilt = np.arange(1, 41, dtype=np.uint32), set()
+    for serial in range(4000):
+        rare = chance.integers(50, 50 + serial * 20 + 200) + np.arange(10, dtype=np.uint32)
+        terms = random_terms(chance, np.append(common, rare).astype(np.uint32), 40)
+        vector = model.take_in(WEIGHTING, terms, FEATURES, was_original=True).vector
+        model.memory.span[articles.OLDEST] = max(serial - 1500, 0)
+        rebuilt.add(int(model.index.tallies[index.BASE]))
+        if serial % 100 == 99:
+            fresh = index.index_of(model.memory, 0)
+            grown, afresh = (
+                similarity.search(one, model.memory, vector, FEATURES).serials.tolist()
+                for one in (model.index, fresh)
+            )
+            assert grown == afresh
+            assert grown[0] == serial
+            assert len(model.index.serials) < 2 * len(fresh.serials)
+    assert len(rebuilt) > 1
+
+
+def test_the_budget_of_postings_is_shared_by_claim_and_short_lists_are_read_whole():
+    depths = index._shared_out(np.array([1000, 10**6, 10**6, 0]), np.array([1.0, 4.0, 1.0, 9.0]))
+    assert depths.tolist() == [1000, 12_000, 3000, 0]

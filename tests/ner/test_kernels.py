@@ -101,3 +101,8 @@ def test_terms_are_counted_as_a_plain_count_does():
         spellings = terms.spellings.split("\n")
         assert {row[0]: [w, *row[1:4]] for row, w in zip(found, spellings, strict=True)} == rows
         assert {row[0]: row[4] for row in found} == pytest.approx(frequencies)
+        for row, word in zip(found, spellings, strict=True):
+            if row[3] in (internal.NAME_WORD, internal.PLACE_WORD, internal.WHOLE_NAME):
+                assert found[row[5]][3] == internal.WHOLE_NAME
+                parts = set(map(vocabulary._term, plain_words(spellings[row[5]])))
+                assert parts >= set(map(vocabulary._term, plain_words(word)))

@@ -1,0 +1,169 @@
+"""The agents on a local broker: throughput, latency, and an archive over several partitions."""
+
+import multiprocessing
+import sys
+import threading
+import time
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from benchmarks.corpora import LABELLED, heading, inputs_of, row, timed
+from storywire import Publisher, Settings
+from storywire.agents.stack import running_stack
+from storywire.evaluation.metrics import score
+from storywire.evaluation.outcome import Outcome
+from storywire.evaluation.runs import track_inputs
+from storywire.streams.broker import local_broker
+from storywire.streams.catalogue import ensure_topics, full_name
+from storywire.streams.children import child
+from storywire.streams.clients import new_consumer, new_producer
+from storywire.streams.subscriber import EventReader
+
+RATE = 20  # articles a second
+WARMING, PACED = 2000, 800
+HOPS = ("hop0", "hop1", "hop2", "hop3")
+
+
+@contextmanager
+def broker():
+    with TemporaryDirectory() as folder, local_broker(Path(folder)) as kafka:
+        yield Settings(broker=kafka.address, state=folder)
+
+
+@contextmanager
+def product(settings):
+    """Yields a publisher, and a function that gives events until so many articles are assigned."""
+    with (
+        running_stack(settings, None, 0) as stack,
+        Publisher(settings=settings) as publisher,
+        closing(EventReader(settings)) as reader,
+    ):
+
+        def events(articles):
+            while articles:
+                if event := reader.poll(1):
+                    articles -= event.type == "article.assigned"
+                    yield event
+                else:
+                    stack.check()
+
+        for number in range(3):  # waits for the agents to start, and to load their kernels
+            publisher.publish({"title": f"Angela Merkel visits Paris {number}", "desk": "start"})
+        list(events(3))
+        yield publisher, events
+
+
+def play(publisher, events, inputs):
+    for record in inputs:
+        publisher.publish(record.value)
+    outcome = Outcome()
+    for event in events(len(inputs)):
+        outcome.apply(event)
+    return outcome
+
+
+def seconds_through_kafka(inputs):
+    with broker() as settings, product(settings) as ends:
+        return timed(play, *ends, inputs)[1]
+
+
+def delays(inputs, send, arrivals):
+    """The median and the 99th percentile, in milliseconds."""
+    sent = []
+
+    def pace():
+        started = time.perf_counter()
+        for number, record in enumerate(inputs):
+            time.sleep(max(started + number / RATE - time.perf_counter(), 0))
+            sent.append(time.perf_counter())
+            send(record.value)
+
+    threading.Thread(target=pace).start()
+    arrived = [time.perf_counter() for _ in arrivals]
+    return 1000 * np.percentile(np.subtract(arrived, sent), [50, 99])
+
+
+def reader_of(settings, topic):
+    consumer = new_consumer(settings, {})
+    consumer.assign([TopicPartition(full_name(settings, topic), 0, OFFSET_BEGINNING)])
+    while True:
+        if message := consumer.poll(1):
+            yield message.value()
+
+
+def bare_hop(settings, source, destination):
+    """Copy each record in a transaction of its own, with no delay that a setting can remove."""
+    quick = {"linger.ms": 0, "retry.backoff.ms": 1}
+    producer = new_producer(settings, {"transactional.id": source} | quick)
+    producer.init_transactions()
+    for value in reader_of(settings, source):
+        producer.begin_transaction()
+        producer.produce(full_name(settings, destination), value)
+        producer.commit_transaction()
+
+
+def bare_delays(settings, inputs):
+    ensure_topics(settings, dict.fromkeys(HOPS, 1))
+    with ExitStack() as exits:
+        for pair in pairwise(HOPS):
+            hop = multiprocessing.get_context("spawn").Process(
+                None, bare_hop, args=(settings, *pair)
+            )
+            hop.start()
+            exits.callback(hop.kill)
+        producer, values = new_producer(settings, {"linger.ms": 0}), reader_of(settings, HOPS[-1])
+
+        def send(value):
+            producer.produce(full_name(settings, HOPS[0]), value)
+
+        for record in inputs[:100]:
+            send(record.value)
+            next(values)
+        return delays(inputs, send, (next(values) for _ in inputs))
+
+
+def compare_latency(data, names):
+    theirs = "Bare hops' median", "Their p99"
+    heading(
+        "Publish to assignment, ms", "Median", "p99", *theirs, "Ratio of medians", "p99 over median"
+    )
+    for name in names:
+        inputs = inputs_of(data, name, WARMING + PACED)
+        with broker() as settings:
+            # Small slices and frequent snapshots, so that several of each fall in the timed part.
+            tokens = 50_000 if name == "wire" else 3000
+            with product(settings.replace(snapshot_seconds=0.2, slice_tokens=tokens)) as ends:
+                publisher, events = ends
+                play(publisher, events, inputs[:WARMING])
+                arrivals = (one for one in events(PACED) if one.type == "article.assigned")
+                median, p99 = delays(inputs[WARMING:], publisher.publish, arrivals)
+            bare = bare_delays(settings, inputs[-PACED // 2 :])
+        figures = median, p99, *bare, median / bare[0], p99 / median
+        row(name, *(f"{figure:.1f}" for figure in figures))
+
+
+def compare_partitions(data):
+    heading("Story F1", "6 partitions, 2 entity agents", "`track`", "Difference")
+    scores = []
+    with broker() as shared:
+        for name in LABELLED:
+            settings, inputs = shared.replace(prefix=name, partitions=6), inputs_of(data, name)
+            tracked = track_inputs(inputs, settings, lambda read: None)
+            second = [sys.executable, "-m", "storywire", "run", "entities", "--prefix", name]
+            second += ["--broker", settings.broker, "--state", settings.state]
+            with product(settings) as ends, child(second):
+                time.sleep(8)  # for it to start, and take its share of the partitions
+                merged = play(*ends, inputs)
+            labels = tracked.labels
+            ours, theirs = (
+                score(list(labels.values()), list(map(outcome.final, labels))).f1
+                for outcome in (merged, tracked)
+            )
+            scores.append((ours, theirs, ours - theirs))
+            row(name, *scores[-1])
+    row("mean", *np.mean(scores, axis=0).tolist())
