@@ -1,13 +1,12 @@
 """The storyline stage's cost and candidate recall, as live stories multiply."""
 
-import time
-
 import numpy as np
 from msgspec.structs import replace
 from scipy.sparse import csr_array
 
-from benchmarks.corpora import heading, row
+from benchmarks.corpora import heading, row, timed
 from storywire import Settings
+from storywire.models.history import rows_of
 from storywire.models.similarity import search
 from storywire.models.weighting import weigh
 from storywire.records.dates import DAY
@@ -57,22 +56,27 @@ class Synthetic:
 
 
 def recall(desk, queries):
-    """How often the neighbours hold the story of the article that a full scan finds nearest."""
+    """How often the neighbours hold the story of the article that a full scan finds nearest,
+    and the seconds that scipy needs to score every story against one article."""
     memory, story_of = desk.model.memory, desk.model.partition.particles.story_of
     used = np.arange(memory.ids.shape[1]) < memory.sizes[:, None]
     terms, columns = np.unique(memory.ids[used], return_inverse=True)
-    starts = np.append(0, np.cumsum(memory.sizes, dtype=np.int64))
-    everything = csr_array((memory.weights[used].astype(float), columns, starts)).tocsc()
+    starts = np.append(0, np.cumsum(memory.sizes, dtype=np.int64)).astype(np.int32)
+    by_story = csr_array(
+        (memory.weights[used].astype(np.float32), columns.astype(np.int32), starts)
+    )
+    by_term = by_story.tocsc()
     held = []
     for article in queries:
         found, features = rules.model_input(article, SETTINGS.topics)
         vector = weigh(rules.weighting_of(SETTINGS), desk.model.background, found)
-        known = np.isin(vector.ids, terms)
-        scores = everything[:, np.searchsorted(terms, vector.ids[known])] @ vector.weights[known]
+        places = rows_of(terms, vector.ids)
+        scores = by_term[:, places[places >= 0]] @ vector.weights[places >= 0]
         scores *= 1 + 1 / (1 + 0.2 * np.abs(features.day - memory.days))  # as the search ranks
         near = search(desk.model.index, memory, vector, features)
         held.append(story_of[scores.argmax()] in story_of[near.serials])
-    return float(np.mean(held))
+    query = np.ones(len(terms), np.float32)
+    return float(np.mean(held)), min(timed(by_story.dot, query)[1] for _ in range(20))
 
 
 def crowded(source, stories):
@@ -93,20 +97,24 @@ def measure(real, stories):
     def follow_up():
         return source.article(source.chance.integers(stories), day, True)
 
-    follow_ups = recall(desk, [follow_up() for _ in range(CHECKED)])
-    others = recall(desk, [source.article(10**7 + n, day) for n in range(CHECKED)])
-    timed = [follow_up() if n % 4 else source.article(stories + n, day) for n in range(TIMED)]
-    started = time.perf_counter()
-    for batch in batched(timed):
-        stage.process(batch)
-    return (time.perf_counter() - started) / TIMED * 1e6, follow_ups, others
+    follow_ups, scan = recall(desk, [follow_up() for _ in range(CHECKED)])
+    others, _ = recall(desk, [source.article(10**7 + n, day) for n in range(CHECKED)])
+    stream = [follow_up() if n % 4 else source.article(stories + n, day) for n in range(TIMED)]
+    seconds = timed(lambda: [len(stage.process(batch)) for batch in batched(stream)])[1]
+    return seconds / TIMED * 1e6, scan * 1e6, follow_ups, others
 
 
 def compare_crowds(name, real):
-    columns = "µs an article", "Ratio", "Recall, follow-ups", "Recall, first articles"
+    columns = (
+        "µs an article",
+        "Growth",
+        "A scipy scan's µs",
+        "Recall, follow-ups",
+        "Recall, first articles",
+    )
     heading(f"{name}'s frequencies: live stories", *columns)
     few = None
     for stories in (10_000, 100_000):
-        cost, *recalls = measure(real, stories)
+        cost, scan, *recalls = measure(real, stories)
         few = few or cost
-        row(f"{stories:,}", round(cost), f"{cost / few:.2f}", *recalls)
+        row(f"{stories:,}", round(cost), f"{cost / few:.2f}", round(scan), *recalls)

@@ -1,7 +1,8 @@
 """Running the network of a standard spaCy recogniser, with less overhead than its own loop has.
 
-spaCy makes the tokens, the features and every layer's output. Its greedy search takes the GIL
-hundreds of times a token, so that loop is a kernel here. A test holds the two equal.
+spaCy makes the tokens and the features, and thinc runs the layers, on quicker arithmetic. spaCy's
+greedy search takes the GIL hundreds of times a token, so that is a kernel. A test holds the
+entities equal to spaCy's own.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import NumpyOps
 
-from storywire.models.kernel import F32, I64, U64, kernel
+from storywire.models.kernel import F32, I64, U32, U64, kernel
+from storywire.models.lanes import LANES, weigh
 from storywire.ner.matrices import panels_of, product
 
 _BEGIN, _IN, _LAST, _UNIT, _OUT, _NEVER = range(6)
@@ -57,6 +59,8 @@ class Network(NamedTuple):
             return None
         for layer in model.walk():
             layer.ops = _LayerOps()
+            if layer.name == "layernorm" and layer.get_dim("nO") % LANES == 0:
+                layer.replace_callbacks(_layer_norm)
         _skip_unused_attributes(nlp.vocab, model)
         names = map(recogniser.moves.get_class_name, range(recogniser.moves.n_moves))
         moves = [name.partition("-")[::2] for name in names]
@@ -114,11 +118,47 @@ class _LayerOps(NumpyOps):  # type: ignore[misc]
         out[:] = result
         return out
 
+    def gather_add(self, table: Any, rows: Any) -> Any:
+        return _sums_of_rows(table, rows)
+
     def maxout(self, pieces: Any) -> Any:
         """Without the winners' places, which only training needs."""
         if pieces.shape[2] != 3:
             return super().maxout(pieces)
         return _best_of_three(pieces.reshape(-1)).reshape(pieces.shape[:2]), None
+
+
+def _layer_norm(layer: Any, values: F32, is_train: bool) -> tuple[F32, None]:
+    return _normalised(
+        np.ascontiguousarray(values), layer.get_param("G"), layer.get_param("b")
+    ), None
+
+
+@kernel
+def _normalised(values: F32, gain: F32, bias: F32) -> F32:
+    result, ones = np.empty(values.shape, np.float32), np.ones(len(gain), np.float32)
+    scratch, running = np.empty(len(gain), np.float32), np.empty(LANES, np.float32)
+    width = np.float32(len(gain))
+    for index in range(len(values)):
+        row = result[index]
+        mean = weigh(values[index], 0, ones, -1, row, running) / width
+        for column in range(len(row)):
+            row[column] -= mean
+        variance = weigh(row, 0, row, -1, scratch, running) / width
+        scale = np.float32(1 / np.sqrt(variance + 1e-8))
+        for column in range(len(row)):
+            row[column] = row[column] * scale * gain[column] + bias[column]
+    return result
+
+
+@kernel
+def _sums_of_rows(table: F32, rows: U32) -> F32:
+    sums = np.zeros((len(rows), table.shape[1]), np.float32)
+    for index in range(len(rows)):
+        for row in rows[index]:
+            for column in range(table.shape[1]):
+                sums[index, column] += table[row, column]
+    return sums
 
 
 @kernel

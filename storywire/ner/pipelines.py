@@ -34,6 +34,8 @@ def load_pipeline(name: str) -> Pipeline:
         from storywire.ner.network import Network
 
         nlp = load_stock(name)
+        if hasattr(nlp.tokenizer, "max_cache_size"):
+            nlp.tokenizer.max_cache_size = _MOST_NEW_WORDS
         _loaded[name] = Pipeline(nlp, Network.of(nlp), len(nlp.vocab) + _MOST_NEW_WORDS)
     return _loaded[name]
 

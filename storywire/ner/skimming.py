@@ -17,6 +17,7 @@ _WORD = rf"{_CAPITAL}(?:\.(?:{_CAPITAL}\.)+|\w*+(?:[&.'’-]{_CAPITAL}\w*+)*+)"
 _LINK = r"(?:['’]s)? (?:(?:&|and|of(?: the)?|de|del|der|van|von|bin|al) )?(?:al-)?"
 _INITIAL = rf"(?:(?<= {_CAPITAL})\.)?"
 _RUN = re.compile(rf"({_WORD})(?:{_INITIAL}{_LINK}{_WORD}){{0,9}}")
+_FULL_STOP = re.compile(r'[.!?](?<=[a-z]{3}.)"?\s')  # not that of "Mr." or "U.S."
 _ORDINARY_ENDINGS = ("ing", "ly", "ed", "ers", "ions", "ists", "ments", "ities")
 _CALENDAR = frozenset(
     "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April "
@@ -134,8 +135,13 @@ def _excerpt(text: str, wanted: list[tuple[int, str]]) -> tuple[dict[str, int], 
         after = text[end : end + _CONTEXT_CHARACTERS].split(" ", _CONTEXT_WORDS + 1)
         first = start - len(" ".join(before[-_CONTEXT_WORDS - 1 :]))
         last = end + len(" ".join(after[: _CONTEXT_WORDS + 1]))
+        # Another sentence's words tell spaCy little.
+        if stop := _FULL_STOP.search(text, first, start):
+            first = stop.start()
+        if stop := _FULL_STOP.search(text, end, last):
+            last = stop.start() + 1
         if first > copied_to:
-            excerpt, copied_to = excerpt + " ... " if excerpt else "", first
+            excerpt, copied_to = excerpt + " " if excerpt else "", first
         places[run] = len(excerpt) + start - copied_to
         excerpt += text[copied_to:last]
         copied_to = max(copied_to, last)

@@ -21,8 +21,13 @@ _HEADLINE_GAIN = 1.15
 
 def summarise(desk: DeskState, story: StoryState) -> Story:
     sample = _sample(desk, story)
-    texts, (names, words, topics) = desk.texts, desk.model.profile(sample, _LEAST_TOPIC_SHARE)
-    entities = [texts[sample[place]].names.split("\n")[rank] for place, rank in names]
+    names, words, topics = desk.model.profile(sample, _LEAST_TOPIC_SHARE)
+    texts = [desk.texts[serial] for serial in sample]
+    if len(texts) == 1:  # as most stories are; it needs no ranking
+        entities, shown_words = texts[0].names.splitlines(), texts[0].words.splitlines()
+    else:
+        entities = [texts[place].names.split("\n")[rank] for place, rank in names]
+        shown_words = [texts[place].words.split("\n")[rank] for place, rank in words[:_SHOWN]]
     surnames = {name.rpartition(" ")[2].lower() for name in entities if " " in name}
     related = sorted(story.related, key=story.related.__getitem__, reverse=True)
     epoch_seconds = desk.model.shape.epoch_days * DAY
@@ -32,7 +37,7 @@ def summarise(desk: DeskState, story: StoryState) -> Story:
         status=story.status,
         headline=story.headline,
         headline_article_id=story.headline_id,
-        words=[texts[sample[place]].words.split("\n")[rank] for place, rank in words[:_SHOWN]],
+        words=shown_words,
         entities=[name for name in entities if name.lower() not in surnames][:_SHOWN],
         topics={
             topic_id(desk.name, desk.first_topic + topic): share / 1000 for topic, share in topics

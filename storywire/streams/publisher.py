@@ -42,6 +42,7 @@ class Publisher:
             {
                 "delivery.timeout.ms": _DELIVERY_SECONDS * 1000,
                 "queue.buffering.max.kbytes": 65_536,
+                "linger.ms": 0,  # records still batch while a request is in flight
                 "on_delivery": note_failure,
             },
         )
