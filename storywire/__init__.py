@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from storywire.settings import Settings
     from storywire.stages.tracker import Tracker
     from storywire.streams.publisher import Publisher
-    from storywire.streams.subscriber import subscribe
+    from storywire.streams.subscriber import subscribe, subscribe_async
 
 __all__ = [
     "Article",
@@ -19,6 +19,7 @@ __all__ = [
     "StorywireError",
     "Tracker",
     "subscribe",
+    "subscribe_async",
 ]
 
 # Imported on first use, so that a publisher never loads spaCy or numba.
@@ -30,6 +31,7 @@ _HOMES = {
     "StorywireError": "errors",
     "Tracker": "stages.tracker",
     "subscribe": "streams.subscriber",
+    "subscribe_async": "streams.subscriber",
 }
 
 

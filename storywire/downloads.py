@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -42,3 +43,15 @@ def run_to_end(download: Coroutine[Any, Any, None]) -> None:
     """Run a coroutine on its own thread: the caller's may have a loop already, as notebooks do."""
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, download).result()
+
+
+def install_package(wanted: str, folder: Path) -> None:
+    """Install a conda-forge package, with all that it needs, into a folder of its own."""
+    from rattler import VirtualPackage, install, solve
+
+    async def fetch() -> None:
+        packages = await solve(["conda-forge"], [wanted], virtual_packages=VirtualPackage.detect())
+        await install(packages, folder, cache_dir=folder / "packages", execute_link_scripts=False)
+
+    print(f"Fetching {wanted} (once)...", file=sys.stderr)
+    run_to_end(fetch())

@@ -13,5 +13,13 @@ class BrokerError(StorywireError):
     """Kafka cannot be reached, or refused a request."""
 
 
+class BrokerAwayError(BrokerError):
+    """No broker answers, which may pass."""
+
+
+class StoreError(StorywireError):
+    """The place for snapshots cannot be reached, or is full."""
+
+
 class SnapshotError(StorywireError):
     """A snapshot is damaged."""

@@ -25,6 +25,7 @@ Weight = Annotated[float, Meta(ge=0, le=100)]
 Power = Annotated[float, Meta(gt=0, le=8)]
 Signed = Annotated[float, Meta(ge=-20, le=20)]
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
+Field = Literal["id", "published_at", "title", "text", "url", "source", "language", "desk"]
 Duration = Annotated[float, Meta(ge=0, le=1e6)]
 
 
@@ -38,6 +39,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     max_desks: Annotated[int, Meta(ge=1)] = 200
     update_minutes: Duration = 15.0
     late_hours: Duration = 48.0
+    field_map: dict[Field, str] = {}
     source_cap: Annotated[int, Meta(ge=1)] = 4
 
     pipeline: str = "en_core_web_sm"
@@ -119,7 +121,36 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
     connect_seconds: Annotated[float, Meta(gt=0, le=3600)] = 4.0
     snapshot_seconds: Duration = 10.0
     idle_seconds: Duration = 1.0
+    session_seconds: Annotated[float, Meta(ge=1, le=1800)] = 10.0
+
+    input_topics: tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,249}$")], ...] = ()
+    start_from: str = "beginning"
+    check_first_records: bool = True
+
+    tls: bool | None = None
+    tls_ca: str = ""
+    tls_certificate: str = ""
+    tls_key: str = ""
+    tls_key_password: str = ""
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_username: str = ""
+    sasl_password: str = ""
+
+    metrics_port: Annotated[int, Meta(ge=0, le=65533)] = 0
+    metrics_host: str = "127.0.0.1"
+    stuck_seconds: Positive = 180.0
+    log_format: Literal["text", "json"] = "text"
+
     cores: Annotated[int, Meta(ge=0, le=1024)] = 0
+
+    def __rich_repr__(self) -> list[tuple[str, Any]]:
+        values = msgspec.structs.asdict(self).items()
+        return [
+            (name, value and "…" if name.endswith("password") else value) for name, value in values
+        ]
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{name}={value!r}' for name, value in self.__rich_repr__())})"
 
     @classmethod
     def load(cls, config: str | Path | None = None, **overrides: Any) -> Self:
@@ -144,6 +175,8 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
             if isinstance(value, str) and not isinstance(values[name], str):
                 with suppress(ValueError):
                     value = json.loads(value)
+            if name == "input_topics" and isinstance(value, str):
+                value = value.replace(",", " ").split()
             values[name] = os.fspath(value) if isinstance(value, Path) else value
         try:
             return msgspec.convert(values, type(self), strict=False)

@@ -1,5 +1,6 @@
 """Running the product as users do, and looking at its topics with a plain client."""
 
+import json
 import subprocess
 import sys
 import time
@@ -8,9 +9,10 @@ from contextlib import closing, contextmanager
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
-from storywire.agents.run import create_topics
-from storywire.records.public import Event
+from storywire.records.public import Event, Versioned
+from storywire.settings import Settings
 from storywire.streams.children import child
+from storywire.streams.layout import lay_out
 
 COMMAND = [sys.executable, "-m", "storywire"]
 PATIENCE = 300  # the first test also waits for the kernels to compile
@@ -22,19 +24,25 @@ def storywire(*arguments, **options):
 
 
 def flags(settings):
-    return ["--broker", settings.broker, "--prefix", settings.prefix]
+    """Every setting that is not the default, so that commands get what the test has."""
+    changed = {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in msgspec.structs.asdict(settings).items()
+        if value != getattr(Settings(), name)
+    }
+    return [part for name, value in changed.items() for part in ("--set", f"{name}={value}")]
 
 
 @contextmanager
 def agents(settings, *arguments, **options):
-    create_topics(settings)
-    command = [*COMMAND, "run", *flags(settings), "--state", settings.state, *arguments]
+    lay_out(settings)
+    command = [*COMMAND, "run", *flags(settings), *arguments]
     with child(command, **options) as process:
         yield process
 
 
 def produce(settings, values, keys=None, partition=-1, **config):
-    create_topics(settings)
+    lay_out(settings)
     producer = Producer({"bootstrap.servers": settings.broker, **config})
     for value, key in zip(values, keys or [None] * len(values), strict=True):
         raw = msgspec.json.encode(value) if isinstance(value, dict) else value
@@ -56,6 +64,8 @@ def read(settings, topic, enough=lambda records: True, kind=dict):
                     behind.discard(message.partition())
                 else:
                     value = message.value() and msgspec.json.decode(message.value(), type=kind)
+                    if isinstance(value, Versioned):  # so that it compares with a Tracker's
+                        value.run = ""
                     records.append((message.key(), value))
             if not behind and enough(records):
                 return records
@@ -69,3 +79,11 @@ def events_after(settings, articles):
         return sum(event.type == "article.assigned" for _, event in records) >= articles
 
     return [event for _, event in read(settings, "events", enough, Event)]
+
+
+def wait_until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
+    return result

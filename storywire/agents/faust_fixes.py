@@ -7,24 +7,27 @@ nothing, because it only logs a send that the broker refuses.
 
 import asyncio
 import itertools
+import tempfile
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import aiokafka
 import faust
 import mode
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import IllegalStateError, NoOffsetForPartitionError
+from aiokafka.errors import IllegalStateError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
+from storywire.errors import StorywireError
 from storywire.records.internal import Input
 from storywire.settings import Settings
+from storywire.streams.layout import START_AGAIN, Source
+from storywire.streams.security import for_aiokafka
 
-SESSION_SECONDS = 10  # how long a dead agent's partitions wait; Faust's default is a minute
 _MOST_RECORDS = 2000
 _POLL_SECONDS = 0.2
 
@@ -32,7 +35,7 @@ _POLL_SECONDS = 0.2
 class Batch(NamedTuple):
     """One fetch from one partition. No committed record lies between `start` and the first."""
 
-    partition: int
+    number: int  # among the agent's sources
     start: int
     records: list[Input]
     caught_up: bool
@@ -59,19 +62,25 @@ class ReadingApp(faust.App):
         enable_kafka_producer = False
 
     def __init__(
-        self, settings: Settings, group: str, topic: str, folder: Path, positions: Positions
+        self, settings: Settings, group: str, sources: list[Source], positions: Positions
     ) -> None:
         self.brokers = [address.strip() for address in settings.broker.split(",")]
-        folder.mkdir(parents=True, exist_ok=True)  # Faust insists on one, and leaves it empty
+        self.settings = settings
+        self.numbers = {TP(*source): number for number, source in enumerate(sources)}
+        # As of the last fetch.
+        self.caught_up: set[int] = set()
+        self.ends: dict[int, int] = {}
+        self.heard_at = 0.0  # when the broker last answered one, on the monotonic clock
         self.positions = positions
         self.gate: Gate | None = None
         self.most_records = _MOST_RECORDS
         self.must_seek = True
+        self.lost_place = False  # the topic no longer holds an offset that was sought
         self.free = asyncio.Event()
         super().__init__(
             group,
             broker=[f"kafka://{address}" for address in self.brokers],  # confluent:// is mute
-            datadir=folder,
+            datadir=tempfile.gettempdir(),  # it insists on one, and we keep no tables
             env_prefix="STORYWIRE_FAUST_",  # or an unrelated BROKER_URL would win over ours
             agent_supervisor=mode.CrashingSupervisor,  # the default restarts past the failed input
             web_enabled=False,  # it would listen on every interface
@@ -79,9 +88,11 @@ class ReadingApp(faust.App):
             topic_disable_leader=True,
             stream_wait_empty=False,
             stream_recovery_delay=0,
-            broker_session_timeout=SESSION_SECONDS,
+            broker_session_timeout=settings.session_seconds,
         )
-        self.batches = self.topic(topic, schema=_AsFetched(), acks=False)
+        self.batches = self.topic(
+            *dict.fromkeys(topic for topic, _ in sources), schema=_AsFetched(), acks=False
+        )
 
     @property
     def failure(self) -> BaseException | None:
@@ -101,10 +112,11 @@ class _AsFetched(faust.Schema[Any, Any]):
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     app: ReadingApp
-    _starts: dict[int, int]
+    _starts: dict[TP, int]
 
     def _create_worker_consumer(self, transport: Any) -> Any:
         """Faust's would read uncommitted records, and hold each idle fetch for 1.5 seconds."""
+        settings = self.app.settings
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=self.app.brokers,
             client_id=self.app.conf.id,
@@ -115,8 +127,9 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             isolation_level="read_committed",
             fetch_max_wait_ms=200,
             max_partition_fetch_bytes=2 << 20,
-            session_timeout_ms=SESSION_SECONDS * 1000,
-            heartbeat_interval_ms=1000,
+            session_timeout_ms=int(settings.session_seconds * 1000),  # Faust's is a minute
+            heartbeat_interval_ms=int(settings.session_seconds * 100),
+            **for_aiokafka(settings),  # Faust would send a password in the clear
         )
 
     async def seek_all(self, offsets: Mapping[TP, int]) -> None:
@@ -124,39 +137,46 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         for partition, offset in offsets.items():
             with suppress(IllegalStateError):  # revoked meanwhile, so another seek is coming
                 self._ensure_consumer().seek(aiokafka.TopicPartition(*partition), offset)
-                self._starts[partition.partition] = offset
+                self._starts[partition] = offset
 
     async def fetch(self, assigned: set[TP], seconds: float) -> Fetch | None:
         """None if a rebalance has undone our seeks."""
         consumer = self._ensure_consumer()
         # Faust fetches beneath the call that looks for a coordinator error, and so hangs on one.
         consumer._coordinator.check_errors()
-        sought = {partition for partition in assigned if partition.partition in self._starts}
+        sought = {partition for partition in assigned if partition in self._starts}
         if not sought:
             with consumer._subscription.fetch_context():  # or it counts as stuck, and leaves
                 await asyncio.sleep(seconds)
+            self.app.heard_at = time.monotonic()  # with nothing to fetch, waiting is its work
             return Fetch([], set())
         try:
             fetched = await self._fetch_records(consumer, sought, seconds, self.app.most_records)
-        except NoOffsetForPartitionError:
+        except (NoOffsetForPartitionError, OffsetOutOfRangeError) as error:
+            self.app.lost_place = isinstance(error, OffsetOutOfRangeError)
             return None
-        caught_up = {partition.partition for partition in sought if self._is_at_end(partition)}
+        caught_up = {self.app.numbers[partition] for partition in sought if self._note(partition)}
         batches = []
-        for (topic, number), records in fetched.items():
+        for place, records in fetched.items():
+            partition, number = TP(*place), self.app.numbers[TP(*place)]
             inputs = [
-                Input(one.key, one.value, (one.timestamp or 0) / 1000, topic, number, one.offset)
+                Input(one.key, one.value, (one.timestamp or 0) / 1000, *partition, one.offset)
                 for one in records
             ]
-            batches.append(Batch(number, self._starts[number], inputs, number in caught_up))
-            self._starts[number] = inputs[-1].offset + 1
+            batches.append(Batch(number, self._starts[partition], inputs, number in caught_up))
+            self._starts[partition] = inputs[-1].offset + 1
         return Fetch(batches, caught_up)
 
-    def _is_at_end(self, partition: TP) -> bool:
-        """The public `position` would wait for ever on a partition that has been revoked."""
+    def _note(self, partition: TP) -> bool:
+        """Note its end, and say if that is reached. The public `position` can wait for ever."""
         assignment = self._ensure_consumer()._subscription.subscription.assignment
         state = assignment and assignment.state_value(partition)
-        known = state and state.has_valid_position and state.lso is not None
-        return bool(known and state.position >= state.lso)
+        if not (state and state.has_valid_position and state.lso is not None):
+            return False
+        silence = time.time() - state.timestamp / 1000
+        self.app.heard_at = max(self.app.heard_at, time.monotonic() - silence)
+        self.app.ends[self.app.numbers[partition]] = state.lso
+        return bool(state.position >= state.lso)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """It would warn for ever that no offset is being committed."""
@@ -166,7 +186,6 @@ class _Consumer(driver.Consumer):
     app: ReadingApp
     _thread: _ConsumerThread
     _message_numbers = itertools.count()
-    _caught_up: frozenset[int] = frozenset()
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -188,24 +207,25 @@ class _Consumer(driver.Consumer):
         if not self.flow_active:
             await asyncio.sleep(_POLL_SECONDS / 10)
             return
-        assigned = self.assignment()
+        assigned = {tp: app.numbers[tp] for tp in self.assignment() if tp in app.numbers}
+        if len(assigned) < len(self.assignment()):
+            raise StorywireError(
+                f"An input topic has gained partitions, so its keys have moved: {START_AGAIN}."
+            )
         if app.must_seek:
-            app.must_seek = False
-            offsets = await app.positions({tp.partition for tp in assigned})
-            known = {tp: offsets[tp.partition] for tp in assigned if tp.partition in offsets}
+            app.must_seek, app.caught_up = False, set()
+            offsets = await app.positions(set(assigned.values()))
+            known = {tp: offsets[number] for tp, number in assigned.items() if number in offsets}
             await thread.call_thread(thread.seek_all, known)
-            self._caught_up = frozenset()
-        paused = await app.gate(set(self._caught_up)) if app.gate else set()
-        wanted = {tp for tp in assigned if tp.partition not in paused}
+        paused = await app.gate(app.caught_up) if app.gate else set()
+        wanted = {tp for tp, number in assigned.items() if number not in paused}
         seconds = _POLL_SECONDS / (10 if paused else 2 if app.gate else 1)
         fetch = await thread.call_thread(thread.fetch, wanted, seconds)
         app.must_seek |= fetch is None or not self.flow_active
-        batches, self._caught_up = (
-            (fetch.batches, frozenset(fetch.caught_up)) if fetch else ([], frozenset())
-        )
+        batches, app.caught_up = fetch or ([], set())
         if batches and not app.must_seek:
             app.free.clear()
-            tp = TP(batches[0].records[0].topic, batches[0].partition)
+            tp = TP(batches[0].records[0].topic, batches[0].records[0].partition)
             value: Any = batches
             number, generation = next(self._message_numbers), app.consumer_generation_id
             message = ConsumerMessage(

@@ -29,9 +29,9 @@ def lead_of(partitions: int) -> int:
 class Pacer:
     """One partition's watermarks."""
 
-    def __init__(self, number: int, partitions: Mapping[str, int], pace: Pace | None) -> None:
-        self._number, self._partitions = number, partitions
-        self._trail: deque[tuple[str, float]] = deque(maxlen=lead_of(partitions["articles"]))
+    def __init__(self, number: int, sources: int, destinations: int, pace: Pace | None) -> None:
+        self._number, self._sources, self._destinations = number, sources, destinations
+        self._trail: deque[tuple[str, float]] = deque(maxlen=lead_of(sources))
         self._answered: object = None
         self.pace = pace or Pace()
 
@@ -56,11 +56,11 @@ class Pacer:
                 keys.add(key)
                 value = Unmerged(self._number, value)
             placed.append((Output(topic, key, value), BY_KEY))
-        mark = Watermark(self._number, self._partitions["articles"], now, len(outputs), caught_up)
+        mark = Watermark(self._number, self._sources, now, len(outputs), caught_up)
         if keys and caught_up and self.pace.caught_up:  # no news to any other desk
             placed += [(Output("internal.entities", key, mark), BY_KEY) for key in keys]
         else:
-            everywhere = range(self._partitions["internal.entities"])
+            everywhere = range(self._destinations)
             placed += [(Output("internal.entities", None, mark), number) for number in everywhere]
         self.pace = Pace(caught_up, {} if caught_up else self._spans(), asked_at)
         return placed

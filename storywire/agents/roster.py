@@ -1,4 +1,4 @@
-"""The agents: which stage each runs, and between which topics."""
+"""The agents: which stage each runs, and what it reads."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -12,7 +12,6 @@ from storywire.records.internal import (
     Pause,
     Reading,
     Tick,
-    TopicName,
     Unmerged,
     Watermark,
     Withdrawal,
@@ -25,9 +24,11 @@ if TYPE_CHECKING:
 class Agent(NamedTuple):
     name: str
     stage_name: str
-    reads: TopicName
-    writes: tuple[TopicName, ...]
     decode: Callable[[Input], Any]
+
+    @property
+    def reads_articles(self) -> bool:
+        return self.name == "entities"
 
     def stage_type(self) -> "type[Stage[Any, Any]]":
         """Imported late, so that a process loads spaCy or numba only if its agents need it."""
@@ -45,26 +46,8 @@ def _json(kind: Any) -> Callable[[Input], Any]:
 AGENTS = {
     agent.name: agent
     for agent in (
-        Agent(
-            "entities",
-            "EntityStage",
-            "articles",
-            ("internal.entities", "rejected"),
-            lambda record: record,
-        ),
-        Agent(
-            "topics",
-            "TopicStage",
-            "internal.entities",
-            ("internal.mixtures", "documents", "topics"),
-            _json(Reading | Withdrawal | Tick | Unmerged | Watermark),
-        ),
-        Agent(
-            "storylines",
-            "StorylineStage",
-            "internal.mixtures",
-            ("events", "assignments", "stories"),
-            _json(Mixed | Withdrawal | Pause),
-        ),
+        Agent("entities", "EntityStage", lambda record: record),
+        Agent("topics", "TopicStage", _json(Reading | Withdrawal | Tick | Unmerged | Watermark)),
+        Agent("storylines", "StorylineStage", _json(Mixed | Withdrawal | Pause)),
     )
 }

@@ -1,56 +1,119 @@
 """The whole product on one machine: a process for each agent, and a broker if wanted."""
 
 import json
+import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from subprocess import Popen
 from typing import NamedTuple
 
 import msgspec
 
 from storywire.agents.roster import AGENTS
-from storywire.agents.run import create_topics
-from storywire.errors import StorywireError
+from storywire.errors import BrokerAwayError, BrokerError, StorywireError
 from storywire.settings import ENVIRONMENT_PREFIX, Settings
-from storywire.streams.broker import local_broker
+from storywire.streams.broker import HOST, free_port, local_broker
 from storywire.streams.children import child
+from storywire.streams.clients import connect
+from storywire.streams.layout import lay_out
+
+_log = logging.getLogger(__name__)
+
+_STEADY_SECONDS = 60  # of running, after which earlier endings are forgiven
+_LONGEST_WAIT_SECONDS = 30
+_MOST_REFUSALS = 3
 
 
 class Stack(NamedTuple):
     settings: Settings  # with the broker's address
-    check: Callable[[], None]  # raises if a process has ended
+    check: Callable[[], None]  # starts again what has ended; raises if that is of no use
+
+
+class _Kept:
+    """A process that is started again when it ends."""
+
+    def __init__(self, name: str, start: Callable[[ExitStack], "Popen[bytes]"]) -> None:
+        self._name, self._start, self.exits = name, start, ExitStack()
+        self._endings = self._refusals = 0
+        self._due: float | None = None
+        self._started = time.monotonic()
+        self.process = start(self.exits)
+
+    def keep(self, may_refuse: Callable[[], bool]) -> None:
+        now, status = time.monotonic(), self.process.poll()
+        if status is not None and self._due is None:
+            if now - self._started > _STEADY_SECONDS:
+                self._endings = self._refusals = 0
+            self._refusals = self._refusals + 1 if status == 1 and may_refuse() else 0
+            if self._refusals == _MOST_REFUSALS:
+                raise StorywireError(f"{self._name} keeps ending, for the reason that it gives.")
+            self._wait(f"{self._name} ended with status {status}.")
+        if self._due is not None and now >= self._due:
+            self.exits.close()
+            try:
+                self._started, self.process, self._due = now, self._start(self.exits), None
+            except (BrokerError, OSError) as error:
+                self._wait(str(error))
+
+    def terminate(self) -> None:
+        self.process.terminate()
+
+    def _wait(self, cause: str) -> None:
+        seconds = min(2**self._endings - 1, _LONGEST_WAIT_SECONDS)
+        self._endings, self._due = min(self._endings + 1, 10), time.monotonic() + seconds
+        _log.warning("%s Starting it again in %d seconds.", cause, seconds)
 
 
 @contextmanager
 def running_stack(settings: Settings, broker_folder: Path | None, port: int) -> Iterator[Stack]:
     """Without a `broker_folder`, the broker is the one in the settings."""
     with ExitStack() as exits:
-        kafka = broker_folder and exits.enter_context(local_broker(broker_folder, port))
-        if kafka:
-            settings = settings.replace(broker=kafka.address)
-        create_topics(settings)
-        environment = os.environ | {
-            ENVIRONMENT_PREFIX + name.upper(): value
-            if isinstance(value, str)
-            else json.dumps(value)
-            for name, value in msgspec.structs.asdict(settings).items()
-        }
-        command = [sys.executable, "-P", "-m", "storywire", "run"]
-        agents = {
-            name: exits.enter_context(child([*command, name], env=environment)) for name in AGENTS
-        }
-        for process in agents.values():
-            exits.callback(process.terminate)  # all at once, before waiting for any
+        kafka = None
+        if folder := broker_folder:
+            port = port or free_port()
+            kafka = _Kept(
+                "Kafka", lambda own: own.enter_context(local_broker(folder, port)).process
+            )
+            exits.enter_context(kafka.exits)
+            settings = settings.replace(broker=f"{HOST}:{port}")
+        lay_out(settings)
+        agents = []
+        for place, name in enumerate(AGENTS):
+            own = settings.replace(
+                metrics_port=settings.metrics_port and settings.metrics_port + place
+            )
+            agents.append(_Kept(f"The {name} agent", partial(_start_agent, name, own)))
+            exits.enter_context(agents[-1].exits)
+        for agent in agents:  # all at once, before waiting for any
+            exits.callback(agent.terminate)
 
         def check() -> None:
             if kafka:
-                kafka.check()
-            for name, process in agents.items():
-                if process.poll() is not None:
-                    raise StorywireError(
-                        f"The {name} agent ended with status {process.returncode}."
-                    )
+                kafka.keep(lambda: False)
+            for agent in agents:
+                agent.keep(partial(_answers, settings))
 
         yield Stack(settings, check)
+
+
+def _answers(settings: Settings) -> bool:
+    """An agent that ends while the broker is away has not refused for good."""
+    try:
+        connect(settings)
+    except BrokerAwayError:
+        return False
+    return True
+
+
+def _start_agent(name: str, settings: Settings, exits: ExitStack) -> "Popen[bytes]":
+    environment = os.environ | {
+        ENVIRONMENT_PREFIX + key.upper(): value if isinstance(value, str) else json.dumps(value)
+        for key, value in msgspec.structs.asdict(settings).items()
+    }
+    command = [sys.executable, "-P", "-m", "storywire", "run", name]
+    return exits.enter_context(child(command, env=environment))

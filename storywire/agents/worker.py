@@ -2,19 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
-import msgspec
-
+from storywire.agents import recovery
+from storywire.agents.metrics import Meters
 from storywire.agents.pacing import Pacer
 from storywire.agents.roster import Agent
-from storywire.errors import SnapshotError, StorywireError
+from storywire.agents.screening import FirstRecords, fitted
+from storywire.errors import StoreError, StorywireError
 from storywire.records.internal import Input, Output, Tick
 from storywire.settings import Settings
-from storywire.streams.catalogue import full_name
-from storywire.streams.checkpoints import BY_KEY, Checkpoints, Progress
-from storywire.streams.snapshots import SnapshotFolder
+from storywire.streams.checkpoints import BY_KEY, Checkpoints
+from storywire.streams.layout import START_AGAIN, Layout
+from storywire.streams.logs import Logs
+from storywire.streams.snapshots import SnapshotStore
 
 _log = logging.getLogger(__name__)
 
@@ -22,96 +23,102 @@ _CHUNK = 64
 _COMMIT_SECONDS = 0.5
 _COMMIT_OUTPUTS = 20_000
 _SNAPSHOT_TIME_SHARE = 0.03
+# So that on a quiet stream retention does not overtake the last snapshot.
+_STALE_SNAPSHOT_SECONDS = 3600
+_STORE_RETRY_SECONDS = 5
 
 
 class Worker:
     """After a `KafkaException` its state is ahead of the log, and it must be thrown away."""
 
     def __init__(
-        self,
-        settings: Settings,
-        agent: Agent,
-        partition: int,
-        folder: Path,
-        partitions: Mapping[str, int],
+        self, settings: Settings, layout: Layout, agent: Agent, number: int, meters: Meters
     ) -> None:
-        self._settings, self._agent, self._partition = settings, agent, partition
-        self._partitions = partitions
-        self._name = f"{agent.name}-{partition}"
-        self._snapshots = SnapshotFolder(folder / self._name)
-        self._checkpoints = Checkpoints(settings, agent.name, partition)
-        self._busy_seconds = self._snapshot_seconds = 0.0
+        self._settings, self._layout, self._agent, self._number = settings, layout, agent, number
+        self._name, self._meters = f"{agent.name}-{number}", meters
+        self._store = SnapshotStore(settings.state, layout.cluster, settings.prefix, self._name)
+        self._checkpoints = Checkpoints(settings, layout, agent.name, number)
+        self._busy_seconds = self._snapshot_seconds = self._store_retry_at = 0.0
+        self._owes_snapshot = False
 
-        topic = full_name(settings, agent.reads)
-        low, end = self._checkpoints.offsets_of(topic)
-        self._stage = agent.stage_type().start(settings.model)
-        self._progress = self._checkpoints.read() or Progress(low, low, self._stage.digest, [])
-        self.position = self._progress.first_offset
-        for name in list(self._progress.snapshots):
-            try:
-                self._stage = agent.stage_type().load(self._snapshots.read(name))
-                self.position = name.offset
-                break
-            except SnapshotError as error:
-                _log.warning("%s Going back further.", error)
-                self._progress.snapshots.remove(name)
-        if self.position < low or self._progress.next_offset > end:
-            raise StorywireError(
-                f"{self._name} needs {topic} from offset {self.position}, but the topic holds "
-                f"{low} to {end}. Restore the state folder, or start again under another --prefix."
+        source = layout.sources[agent.name][number]
+        with Logs(settings) as logs:
+            committed = self._checkpoints.read(logs)
+            self.progress = progress = committed or recovery.first_progress(logs, settings, source)
+            if progress.source != source:
+                raise StorywireError(
+                    f"{self._name} was reading {progress.source}, not {source}. Go back to the old "
+                    f"input_topics, or {START_AGAIN}."
+                )
+            self._stage, self.position = recovery.restore(
+                logs, settings, agent, progress, self._store
             )
+        if committed is None:
+            self._checkpoints.commit([], progress)  # fixes the start, whatever becomes of the store
+        sources = len(layout.sources[agent.name])
         self.pacer = None
-        if agent.reads == "articles" and partitions["articles"] > 1:
-            self.pacer = Pacer(partition, partitions, self._progress.pace)
-        if self._replaying:
-            behind = self._progress.next_offset - self.position
+        if agent.reads_articles and sources > 1:
+            self.pacer = Pacer(
+                number, sources, layout.partitions["internal.entities"], progress.pace
+            )
+        self._first_records = None
+        if source.topic in settings.input_topics and settings.check_first_records:
+            self._first_records = FirstRecords(source, progress.records - progress.rejected)
+        if self.is_replaying:
+            behind = progress.next_offset - self.position
             _log.info("%s is replaying up to %d records", self._name, behind)
         else:
             self._resume()
 
-    def handle(
-        self, records: Sequence[Input], caught_up: bool, stopping: Callable[[], bool]
-    ) -> None:
+    @property
+    def is_replaying(self) -> bool:
+        return self.position < self.progress.next_offset
+
+    def handle(self, records: Sequence[Input], caught_up: bool, go_on: Callable[[], bool]) -> None:
         """Work through records that follow on from `position`. Earlier ones are skipped."""
         records = [record for record in records if record.offset >= self.position]
-        replayed = sum(record.offset < self._progress.next_offset for record in records)
-        for start in range(0, replayed, _CHUNK):
-            if stopping():
+        replayed = sum(record.offset < self.progress.next_offset for record in records)
+        if self.is_replaying:
+            for start in range(0, replayed, _CHUNK):
+                if not go_on():
+                    return
+                self._process(records[start : min(start + _CHUNK, replayed)])
+            if self.is_replaying and replayed == len(records):
                 return
-            self._process(records[start : min(start + _CHUNK, replayed)])
-            if not self._replaying:
-                self._resume()
+            self.position = self.progress.next_offset  # compaction may have taken the last ones
+            self._resume()
         pending: list[Output] = []
-        deadline = time.monotonic() + _COMMIT_SECONDS
+        committed, deadline = replayed, time.monotonic() + _COMMIT_SECONDS
         for start in range(replayed, len(records), _CHUNK):
-            pending += self._process(records[start : start + _CHUNK])
-            done = start + _CHUNK >= len(records)
-            stop = done or stopping()
+            chunk, end = records[start : start + _CHUNK], min(start + _CHUNK, len(records))
+            pending += self._screened(chunk, self._process(chunk))
+            stop = not go_on() or end == len(records)
             if stop or len(pending) >= _COMMIT_OUTPUTS or time.monotonic() > deadline:
-                self._commit(pending, caught_up and done)
-                pending, deadline = [], time.monotonic() + _COMMIT_SECONDS
+                self._commit(records[committed:end], pending, caught_up and end == len(records))
+                pending, committed, deadline = [], end, time.monotonic() + _COMMIT_SECONDS
             if stop:
                 return
 
     def mark(self) -> None:
         """Tell the merge that this partition holds nothing more."""
-        if not self._replaying:
-            self._commit([], True)
+        if not self.is_replaying:
+            self._commit([], [], True)
 
     def tick(self) -> None:
         """Log that the input is idle, for every desk."""
         tick = Output("internal.entities", None, Tick(time.time()))
-        everywhere = range(self._partitions[tick.topic])
+        everywhere = range(self._layout.partitions[tick.topic])
         self._checkpoints.commit([(tick, partition) for partition in everywhere], None)
 
-    def close(self) -> None:
-        saved = self._progress.snapshots
-        if not self._replaying and not (saved and saved[0].offset == self.position):
+    def snapshot_if_due(self, closing: bool = False) -> None:
+        saved = self.progress.snapshots
+        if self.is_replaying or (time.monotonic() < self._store_retry_at and not closing):
+            return
+        moved = not saved or saved[0].offset != self.position
+        stale = not saved or time.time() - saved[0].time > _STALE_SNAPSHOT_SECONDS
+        work = max(self._settings.snapshot_seconds, self._snapshot_seconds / _SNAPSHOT_TIME_SHARE)
+        if self._owes_snapshot or (moved and (closing or stale or self._busy_seconds >= work)):
             self._snapshot()
-
-    @property
-    def _replaying(self) -> bool:
-        return self.position < self._progress.next_offset
 
     def _process(self, records: Sequence[Input]) -> list[Output]:
         started = time.monotonic()
@@ -120,42 +127,62 @@ class Worker:
         self._busy_seconds += time.monotonic() - started
         return outputs
 
+    def _screened(self, records: Sequence[Input], outputs: list[Output]) -> list[Output]:
+        if self._agent.reads_articles:
+            limit = self._layout.largest_record
+            outputs = [fitted(*pair, limit) for pair in zip(records, outputs, strict=True)]
+        if self._first_records:
+            self._first_records.check(outputs)
+        return outputs
+
     def _resume(self) -> None:
         """The stage has reached the committed offset, under the settings that it had then."""
-        if self._stage.digest != self._progress.digest:
-            raise StorywireError(
-                f"Replaying the log does not give the stories that {self._name} announced. "
-                "Restore the state folder, or run the release and settings that wrote them."
-            )
-        if self._stage.state.settings != self._settings.model or not self._progress.snapshots:
-            self._stage.reconfigure(self._settings.model)
-            self._snapshot()
+        stage, progress = self._stage, self.progress
+        if stage.state.settings != self._settings.model:
+            stage.reconfigure(self._settings.model)
+            self._owes_snapshot = True
+        if stage.announced != progress.announced:
+            _log.warning("%s: replay gave other stories. Adopting those announced.", self._name)
+            with Logs(self._settings) as logs:
+                view = recovery.announced_view(logs, self._settings, self._layout, progress)
+                outputs = stage.adopt(view)
+            self._owes_snapshot = True
+            self._commit([], outputs, False)
+        self.snapshot_if_due()
+        self._meters.show(self._number, stage, progress)
 
-    def _commit(self, outputs: list[Output], caught_up: bool) -> None:
+    def _commit(self, records: Sequence[Input], outputs: list[Output], caught_up: bool) -> None:
+        progress, rejected = self.progress, sum(output.topic == "rejected" for output in outputs)
         if self.pacer:
             placed = self.pacer.place(outputs, caught_up)
+            progress.pace = self.pacer.pace
         else:
             # A desk's records and its pauses must stay in one partition, to stay in order.
             placed = [
-                (output, self._partition if output.topic == "internal.mixtures" else BY_KEY)
+                (output, self._number if output.topic == "internal.mixtures" else BY_KEY)
                 for output in outputs
             ]
-        self._progress = msgspec.structs.replace(
-            self._progress,
-            next_offset=self.position,
-            digest=self._stage.digest,
-            pace=self.pacer.pace if self.pacer else None,
-        )
-        self._checkpoints.commit(placed, self._progress)
-        due = max(self._settings.snapshot_seconds, self._snapshot_seconds / _SNAPSHOT_TIME_SHARE)
-        if self._busy_seconds >= due:
-            self._snapshot()
+        progress.next_offset, progress.announced = self.position, self._stage.announced
+        progress.records += len(records)
+        progress.rejected += rejected
+        self._checkpoints.commit(placed, progress)
+        self._meters.count(records, rejected)
+        self.snapshot_if_due()
+        self._meters.show(self._number, self._stage, progress)
 
     def _snapshot(self) -> None:
-        started = time.monotonic()
-        name = self._snapshots.write(self.position, self._stage.save())
-        kept = [name, *self._progress.snapshots[:1]]
-        self._progress = msgspec.structs.replace(self._progress, snapshots=kept)
-        self._checkpoints.commit([], self._progress)
-        self._snapshots.prune(kept)
-        self._busy_seconds, self._snapshot_seconds = 0.0, time.monotonic() - started
+        """The log can stand in for snapshots, so a store that fails stops nothing."""
+        started, progress = time.monotonic(), self.progress
+        try:
+            name = self._store.write(self.position, self._stage.save())
+            progress.snapshots = [name, *progress.snapshots[:1]]
+            self._checkpoints.commit([], progress)
+            self._busy_seconds, self._snapshot_seconds = 0.0, time.monotonic() - started
+            self._owes_snapshot = False
+            self._store.prune(progress.snapshots)
+        except StoreError as error:
+            _log.error("%s Going on without; a restart will replay more.", error)
+            self._meters.snapshot_failures.inc()
+            wait = max((time.monotonic() - started) / _SNAPSHOT_TIME_SHARE, _STORE_RETRY_SECONDS)
+            self._store_retry_at = time.monotonic() + wait
+        self._meters.show(self._number, self._stage, progress)

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -15,11 +16,16 @@ from storywire.cli import (
     entities,
     evaluate,
     publish,
+    rejected,
     run,
+    schemas,
+    setup,
+    status,
     subscribe,
     track,
     up,
 )
+from storywire.cli.logs import logs_json
 from storywire.errors import StorywireError
 
 # State is large and has no cycles, so frequent collections would only go over it again.
@@ -41,6 +47,10 @@ for command in (
     publish.publish,
     subscribe.subscribe,
     run.run,
+    status.status,
+    rejected.rejected,
+    setup.setup,
+    schemas.schemas,
     broker.broker,
     demo.demo,
 ):
@@ -57,7 +67,20 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="storywire")
-    except StorywireError as error:
-        sys.exit(f"storywire: {error}")
-    except OSError as error:
-        sys.exit(f"storywire: {error.strerror or error}: {error.filename or 'input or output'}")
+    except Exception as error:
+        explained = _explained(error)
+        if logs_json():
+            logging.getLogger("storywire").error(explained or repr(error), exc_info=not explained)
+        elif explained:
+            print(f"storywire: {explained}", file=sys.stderr)
+        else:
+            raise
+        sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}: {error.filename or 'input or output'}"
+    if type(error).__name__ == "KafkaException":  # by name, so that `track` need not load Kafka
+        return f"Kafka: {error.args[0].str()}"
+    return str(error) if isinstance(error, StorywireError) else ""

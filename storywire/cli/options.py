@@ -20,7 +20,13 @@ BrokerAddress = Annotated[
     str | None, Option("--broker", metavar="HOST:PORT", help="Kafka [default: 127.0.0.1:9092].")
 ]
 Prefix = Annotated[str | None, Option(help="The start of every topic's name [default: storywire].")]
-State = Annotated[Path | None, Option(metavar="DIR", help="Where snapshots are kept.")]
+State = Annotated[
+    str | None,
+    Option(metavar="DIR", help="Where snapshots are kept: a folder, or s3://BUCKET/PATH."),
+]
+MetricsPort = Annotated[
+    int | None, Option(metavar="N", help="Serve /metrics, /healthz and /readyz on this port.")
+]
 Pipeline = Annotated[str | None, Option(help="A spaCy pipeline, by name or path.")]
 Granularity = Annotated[
     str | None, Option(help="event, storyline, or a number between them from -1 to 1.")
@@ -37,7 +43,7 @@ def settings_of(config: Path | None, changes: list[str] | None, **flags: Any) ->
     for change in changes or ():
         name, equals, value = change.partition("=")
         if not equals:
-            raise StorywireError(f"--set takes NAME=VALUE, not '{change}'.")
+            raise StorywireError("--set takes NAME=VALUE, but one has no '='.")
         overrides[name.strip().replace("-", "_")] = value
     overrides |= {name: value for name, value in flags.items() if value is not None}
     return Settings.load(config, **overrides)

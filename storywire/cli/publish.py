@@ -36,7 +36,7 @@ def publish(
     ):
         for line in lines:
             try:
-                article = parse_article(line.value or b"")
+                article = parse_article(line.value or b"", settings.field_map)
                 moved = desk and article.desk == DEFAULT_DESK
                 publisher.publish(replace(article, desk=desk) if moved else line.value or b"")
                 sent += 1

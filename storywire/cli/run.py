@@ -1,28 +1,10 @@
-import logging
 from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument
 
 from storywire.cli import options
-
-_ECHO_SECONDS = 30
-
-
-class _NoEchoes(logging.Filter):
-    """While a broker is away, aiokafka says so hundreds of times a second."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: dict[tuple[str, int], float] = {}
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        place = record.name, record.lineno
-        if record.name.startswith("aiokafka"):
-            if record.created - self._said.get(place, 0) < _ECHO_SECONDS:
-                return False
-            self._said[place] = record.created
-        return True
+from storywire.cli.logs import start_logging
 
 
 def run(
@@ -33,6 +15,7 @@ def run(
     broker: options.BrokerAddress = None,
     state: options.State = None,
     prefix: options.Prefix = None,
+    metrics_port: options.MetricsPort = None,
     granularity: options.Granularity = None,
     pipeline: options.Pipeline = None,
     seed: options.Seed = None,
@@ -49,13 +32,11 @@ def run(
         broker=broker,
         state=state,
         prefix=prefix,
+        metrics_port=metrics_port,
         granularity=granularity,
         pipeline=pipeline,
         seed=seed,
     )
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
-    logging.getLogger().handlers[0].addFilter(_NoEchoes())
-    logging.getLogger("storywire").setLevel(logging.INFO)
-    logging.getLogger("storywire.agents.faust_fixes").setLevel(logging.ERROR)  # Faust logs there
+    start_logging(settings)
     with suppress(KeyboardInterrupt):
         run_agents(settings, agents or list(AGENTS))

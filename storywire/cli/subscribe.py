@@ -1,5 +1,5 @@
 from contextlib import closing, suppress
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -11,12 +11,22 @@ def subscribe(
     broker: options.BrokerAddress = None,
     as_json: Annotated[bool, Option("--json", help="Print events as JSON Lines.")] = False,
     start: Annotated[
-        Literal["beginning", "now"], Option("--from", help="Where to start.")
+        str, Option("--from", help="beginning, now, or a time at which events were announced.")
     ] = "beginning",
+    group: Annotated[str, Option(help="Go on from where this group last stopped.")] = "",
     types: Annotated[
         list[str] | None, Option("--type", help="Only events of this type; may be repeated.")
     ] = None,
     desk: Annotated[str | None, Option(help="Only this desk's events.")] = None,
+    entities: Annotated[
+        list[str] | None, Option("--entity", help="Only stories about this; may be repeated.")
+    ] = None,
+    topics: Annotated[
+        list[str] | None, Option("--topic", help="Only stories with this topic id; likewise.")
+    ] = None,
+    stories: Annotated[
+        list[str] | None, Option("--story", help="Only this story, through merges; likewise.")
+    ] = None,
     idle_timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="Stop when nothing has come for this long.")
     ] = None,
@@ -29,7 +39,15 @@ def subscribe(
 
     settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
     events = subscriber.subscribe(
-        start=start, types=types or (), desk=desk, idle_timeout=idle_timeout, settings=settings
+        start=start,
+        group=group,
+        types=types or (),
+        desk=desk,
+        entities=entities or (),
+        topics=topics or (),
+        stories=stories or (),
+        idle_timeout=idle_timeout,
+        settings=settings,
     )
     with suppress(KeyboardInterrupt), closing(events):
         for event in events:

@@ -3,6 +3,7 @@ from contextlib import suppress
 
 from storywire.cli import options
 from storywire.cli.display import out
+from storywire.cli.logs import start_logging
 from storywire.settings import Settings
 from storywire.storage import data_folder
 
@@ -13,6 +14,7 @@ def up(
     folder: options.BrokerFolder = None,
     state: options.State = None,
     prefix: options.Prefix = None,
+    metrics_port: options.MetricsPort = None,
     granularity: options.Granularity = None,
     pipeline: options.Pipeline = None,
     seed: options.Seed = None,
@@ -28,10 +30,12 @@ def up(
         broker=broker,
         state=state,
         prefix=prefix,
+        metrics_port=metrics_port,
         granularity=granularity,
         pipeline=pipeline,
         seed=seed,
     )
+    start_logging(settings)
     if folder and not settings.state:
         settings = settings.replace(state=folder / "state")
     is_given = broker or settings.broker != Settings().broker

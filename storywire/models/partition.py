@@ -91,7 +91,7 @@ def new_story(members: Members) -> int:
 
 
 @tight_kernel
-def _link(members: Members, serial: int, story: int) -> None:
+def link(members: Members, serial: int, story: int) -> None:
     before = members.latest[story] if members.sizes[story] else _NOBODY
     members.earlier[_row(members, serial)], members.later[_row(members, serial)] = before, _NOBODY
     if before != _NOBODY:
@@ -120,7 +120,7 @@ def announce(partition: Partition, serial: int, story: int) -> None:
     members.epochs[row] = particles.window.epochs[place]
     members.masses[row] = particles.window.masses[place]
     particles.story_of[row] = particles.labels[-1, place] = story
-    _link(members, serial, story)
+    link(members, serial, story)
 
 
 @tight_kernel
@@ -131,7 +131,7 @@ def reassign(partition: Partition, serial: int, story: int) -> None:
     particles.story_of[row] = story
     _unlink(members, serial, old)
     if story != NO_STORY:
-        _link(members, serial, story)
+        link(members, serial, story)
     if serial >= particles.span[FIRST]:
         for particle in range(len(particles.labels)):
             particles.labels[particle, place_of(particles, serial)] = story
@@ -174,7 +174,7 @@ def merge(partition: Partition, absorbed: int, survivor: int) -> None:
     # The list must still end with the newest articles, whichever story they came from.
     for index in np.argsort(recent, kind="mergesort"):
         _unlink(members, recent[index], survivor)
-        _link(members, recent[index], survivor)
+        link(members, recent[index], survivor)
     record(members, MERGED, absorbed, survivor, _NOBODY)
 
 

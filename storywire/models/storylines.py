@@ -23,8 +23,9 @@ from storywire.models.particles import (
     empty_particles,
     settle_first,
 )
-from storywire.models.partition import JOURNALLED, Partition
+from storywire.models.partition import JOURNALLED, SLOTS_USED, Partition
 from storywire.models.similarity import NEIGHBOURS, cosines
+from storywire.models.smc import effective_sample_size
 from storywire.models.weighting import Background, Terms, Weighting, empty_background
 
 _FIRST_CAPACITY = 256
@@ -145,6 +146,33 @@ class StorylineModel:
         others = serials[:, None] != among
         similarities = cosines(self.memory, serials, among) * others
         return np.asarray(similarities.sum(axis=1) / np.maximum(others.sum(axis=1), 1))
+
+    @property
+    def effective_sample_size(self) -> float:
+        return effective_sample_size(self.partition.particles)
+
+    def duplicate(self, serial: int) -> int:
+        """Remember an article a second time. `impose` must follow."""
+        if self.memory.span[NEXT] - self.memory.span[OLDEST] == len(self.memory.live):
+            self.grow()
+        memory, members = self.memory, self.partition.members
+        copy, capacity = int(memory.span[NEXT]), len(memory.live)
+        for column in (*memory[1:], members.masses):
+            column[copy % capacity] = column[serial % capacity]
+        memory.span[NEXT] += 1
+        return copy
+
+    def impose(self, slots: dict[int, int], seed: int) -> None:
+        """Put these serials in these stories, numbered from zero, and all others in none."""
+        capacity, (old, particles) = len(self.memory.live), self.partition
+        members = stories.empty_members(capacity)._replace(masses=old.masses)
+        members.tallies[SLOTS_USED] = max(slots.values(), default=-1) + 1
+        particles.story_of[:], self.memory.live[:] = NO_STORY, 0
+        for serial, slot in sorted(slots.items()):
+            particles.story_of[serial % capacity], self.memory.live[serial % capacity] = slot, 1
+            stories.link(members, serial, slot)
+        self.partition, self.index = Partition(members, particles), index_of(self.memory, 0)
+        self.reshape(self.shape, seed)
 
     def reshape(self, shape: Shape, seed: int) -> None:
         """Adopt other settings: count the announced stories anew, with every particle on them."""

@@ -54,7 +54,7 @@ def describe(memory: Memory, story_of: I32, intake: Intake, terms: Terms, spelli
                 written += rank > 0
                 for byte in spelling:
                     text[written], written = byte, written + 1
-                tag = int(max(np.int64(terms.ids[term]) >> 2, 1)) << 2 | _case_of(spelling)
+                tag = max(int(np.int64(terms.ids[term])) >> 2, 1) << 2 | _case_of(spelling)
             if number >= 2 and not intake.is_reprint:
                 memory.tags[row, (number - 2) * TAGS + rank] = tag
         text[written], written = _TAB, written + 1

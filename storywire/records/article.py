@@ -18,7 +18,7 @@ MAX_NAME_LENGTH = 2048
 MAX_NESTING = 32
 
 # Each field, then the aliases that fill it when it is absent, best first.
-_KEYS = {
+KEYS = {
     "id": ("id",),
     "published_at": ("published_at", "publishedAt", "date"),
     "title": ("title", "headline"),
@@ -29,6 +29,7 @@ _KEYS = {
     "desk": ("desk",),
 }
 _DESK = re.compile(r"\w[\w .-]{0,63}")
+_ENORMOUS_WORD = re.compile(r"\w{5000,}+")
 _TRACKING_PARAMETER = re.compile(r"utm_\w+|fbclid|gclid|mc_[ce]id", re.IGNORECASE)
 
 
@@ -62,7 +63,7 @@ class Article(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def to_dict(self) -> dict[str, Any]:
         """The flat JSON object that goes on the wire."""
-        fields = {name: value for name in _KEYS if (value := getattr(self, name))}
+        fields = {name: value for name in KEYS if (value := getattr(self, name))}
         return self.metadata | fields
 
 
@@ -93,16 +94,27 @@ def encode_article(article: ArticleLike) -> bytes:
         raise ArticleError(f"the article cannot be written as JSON: {error}") from None
 
 
-def parse_article(record: bytes | ArticleLike) -> Article:
+def parse_article(
+    record: bytes | ArticleLike, field_map: Mapping[Any, str] | None = None
+) -> Article:
     """Check a record and fill in its id. Raises `ArticleError` with a plain reason."""
     fields = _decode(record if isinstance(record, bytes) else encode_article(record))
-    taken = {name: _take(fields, keys) for name, keys in _KEYS.items()}
+    if field_map:
+        mapped = {name: _at(fields, path) for name, path in field_map.items()}
+        for name, path in field_map.items():
+            if mapped[name] is not None:
+                _at(fields, path, remove=True)
+        fields |= {name: value for name, value in mapped.items() if value is not None}
+    taken = {name: _take(fields, keys) for name, keys in KEYS.items()}
     published = taken.pop("published_at")
     if isinstance(outlet := taken["source"], dict):  # NewsAPI's {"id": ..., "name": ...}
         taken["source"] = outlet.get("name") or outlet.get("id")
     texts = {name: _as_text(name, value) for name, value in taken.items()}
     if not (texts["title"] or texts["text"]):
         raise ArticleError("the article has neither a title nor a text")
+    for name in ("title", "text"):
+        if _ENORMOUS_WORD.fullmatch(texts[name]):
+            raise ArticleError(f"'{name}' is one word of {len(texts[name]):,} characters")
     for name in ("id", "source", "language"):
         if len(texts[name]) > MAX_NAME_LENGTH:
             raise ArticleError(f"'{name}' is longer than {MAX_NAME_LENGTH} characters")
@@ -150,6 +162,21 @@ def _decode(record: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ArticleError("the record is not a JSON object")
     return fields
+
+
+def _at(fields: dict[str, Any], path: str, remove: bool = False) -> Any:
+    """The value of a key, or at the end of a path such as `data.items.0.title`."""
+    parent: Any = None
+    value: Any = fields
+    for step in [path] if path in fields else path.split("."):
+        parent = value
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    if remove and isinstance(parent, dict):  # or a long text would be carried twice
+        parent.pop(step, None)
+    return value
 
 
 def _take(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:

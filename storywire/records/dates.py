@@ -4,8 +4,9 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
+from typing import Literal
 
-from storywire.errors import ArticleError
+from storywire.errors import ArticleError, StorywireError
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -25,6 +26,18 @@ def parse_date(value: object) -> datetime:
         f"the date {str(value)[:60]!r} is not ISO 8601 (2026-03-01T09:30:00Z), RFC 822, "
         "or epoch seconds or milliseconds"
     )
+
+
+def parse_start(start: str | datetime) -> Literal["beginning", "now"] | datetime:
+    """Where to begin reading a topic."""
+    if start in ("beginning", "now"):
+        return "now" if start == "now" else "beginning"
+    try:
+        return parse_date(start)
+    except ArticleError:
+        raise StorywireError(
+            f"Start from 'beginning', 'now' or a time such as 2026-03-01T09:30Z, not '{start}'."
+        ) from None
 
 
 def _read(value: object) -> datetime:

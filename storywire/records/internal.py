@@ -1,11 +1,12 @@
 """What agents send each other, and the envelopes in which stages take and give records."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from storywire.records.article import Article
-from storywire.records.public import Entity, Versioned
+from storywire.records.public import Assignment, Entity, Redirect, Rejection, Story, Versioned
 
 TopicName = Literal[
     "articles",
@@ -123,3 +124,32 @@ class Output(NamedTuple):
     topic: TopicName
     key: bytes | None
     value: Versioned | None  # None is a tombstone
+
+
+def rejection_of(record: Input, reason: str, kept_bytes: int) -> Output:
+    key, value = record.key, record.value
+    rejection = Rejection(
+        reason=reason,
+        original=value and value[:kept_bytes],
+        truncated=len(value or b"") > kept_bytes,
+        topic=record.topic,
+        partition=record.partition,
+        offset=record.offset,
+    )
+    return Output("rejected", key and key[: kept_bytes // 20], rejection)
+
+
+class Numbering(NamedTuple):
+    """How far a desk's announcements have got."""
+
+    sequence: int
+    stories_made: int
+    digest: int  # of all its events
+
+
+class Announced(NamedTuple):
+    """The compacted topics in order, as a desk, an id and a value."""
+
+    numbering: dict[str, Numbering]
+    assignments: Iterable[tuple[str, str, Assignment | None]]
+    stories: Iterable[tuple[str, str, Story | Redirect | None]]

@@ -29,6 +29,7 @@ Status = Literal["active", "dormant", "closed"]
 class Versioned(msgspec.Struct, kw_only=True, omit_defaults=True):
     # A factory, because a plain default would be left out of the JSON.
     schema: int = msgspec.field(default_factory=lambda: SCHEMA_VERSION)
+    run: str = ""  # set on the way into Kafka
 
 
 class Entity(msgspec.Struct, frozen=True, gc=False):

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import msgspec
 
-from storywire.records.internal import Output
+from storywire.records.internal import Announced, Numbering, Output
 from storywire.settings import ModelSettings
 from storywire.stages import snapshot
 
@@ -50,9 +50,17 @@ class Stage(ABC, Generic[Record, State]):
         """Load what the first record would otherwise wait for, or fail on."""
 
     @property
-    def digest(self) -> int:
-        """Covers what the stage has announced and may never contradict."""
-        return 0
+    def announced(self) -> dict[str, Numbering]:
+        """By desk, what the stage has announced and may never contradict."""
+        return {}
+
+    def adopt(self, announced: Announced) -> list[Output]:
+        """Take over what was announced before a crash, where a replay has given something else."""
+        return []
+
+    def gauges(self) -> Iterator[tuple[str, str, float]]:
+        """Each is a name, a desk and a value."""
+        return iter(())
 
     @abstractmethod
     def process(self, records: Sequence[Record]) -> list[Output]: ...

@@ -18,10 +18,10 @@ from storywire.ner.recogniser import Recogniser, recognise
 from storywire.ner.skimming import can_skim, skim
 from storywire.ner.terms import extract_terms
 from storywire.ner.vocabulary import vocabulary_of
-from storywire.records.article import Article, parse_article, split_key
+from storywire.records.article import DEFAULT_DESK, Article, parse_article, split_key
 from storywire.records.dates import DAY
-from storywire.records.internal import Input, Output, Reading, Withdrawal
-from storywire.records.public import Entity, Rejection
+from storywire.records.internal import Input, Output, Reading, Withdrawal, rejection_of
+from storywire.records.public import Entity
 from storywire.settings import ModelSettings
 from storywire.stages.base import Stage, StageState
 
@@ -102,13 +102,14 @@ class EntityStage(Stage[Input, EntityState]):
             try:
                 if record.value is None:
                     desk, article_id = split_key(record.key)
-                    withdrawal = Withdrawal(desk, article_id)
+                    withdrawal = Withdrawal(self._opened(desk), article_id)
                     outputs[place] = Output("internal.entities", desk.encode(), withdrawal)
                 else:
-                    unread = self._admit(place, parse_article(record.value), record.received_at)
+                    article = parse_article(record.value, self.state.settings.field_map)
+                    unread = self._admit(place, article, record.received_at)
                     by_language[unread.language].append(unread)
             except ArticleError as error:
-                outputs[place] = _rejection(record, str(error))
+                outputs[place] = rejection_of(record, str(error), _KEPT_REJECTED_BYTES)
         for language, group in by_language.items():
             found = self._find_names(language, [unread.text for unread in group])
             for unread, mentions in zip(group, found, strict=True):
@@ -120,11 +121,21 @@ class EntityStage(Stage[Input, EntityState]):
         language = load_pipeline(self.state.settings.pipeline).nlp.lang
         return language if language and language != "xx" else "en"
 
-    def _admit(self, place: int, article: Article, received_at: float) -> _Unread:
-        settings, desks = self.state.settings, self.state.desks
-        if article.desk not in desks and len(desks) >= settings.max_desks:
+    def _opened(self, desk: str) -> str:
+        """The default desk always has a place, whatever else has come."""
+        desks = self.state.desks
+        if (
+            desk not in desks
+            and desk != DEFAULT_DESK
+            and len(desks) >= self.state.settings.max_desks
+        ):
             raise ArticleError(f"there are already {len(desks)} desks, the limit (max_desks)")
-        desks[article.desk] = None
+        desks[desk] = None
+        return desk
+
+    def _admit(self, place: int, article: Article, received_at: float) -> _Unread:
+        settings = self.state.settings
+        self._opened(article.desk)
         if article.published_at:
             self.state.dates.append(article.published_at.timestamp())
         limit, block = settings.max_characters, self.state.records // _BLOCK
@@ -160,16 +171,3 @@ def _reading(unread: _Unread, mentions: list[Mention]) -> Output:
     entities = [Entity(name.text, name.label, name.count) for name in names]
     reading = Reading(unread.article, unread.received_at, entities, terms)
     return Output("internal.entities", unread.article.desk.encode(), reading)
-
-
-def _rejection(record: Input, reason: str) -> Output:
-    key, value = record.key, record.value
-    rejection = Rejection(
-        reason=reason,
-        original=value and value[:_KEPT_REJECTED_BYTES],
-        truncated=len(value or b"") > _KEPT_REJECTED_BYTES,
-        topic=record.topic,
-        partition=record.partition,
-        offset=record.offset,
-    )
-    return Output("rejected", key and key[: _KEPT_REJECTED_BYTES // 4], rejection)

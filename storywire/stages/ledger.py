@@ -16,6 +16,7 @@ _REWRITES = 5000
 _STORY_UPDATES = 500
 _FORGOTTEN = 500
 _REDATED = 500
+_WHEN_IDLE = 10  # times as much, since ticks are far apart
 _GROWTH_WORTH_TELLING = 1.5
 
 
@@ -169,11 +170,11 @@ class Ledger:
         self.desk.due.update(self.desk.changed)
         self.desk.flushed_at = self.desk.now
 
-    def catch_up(self) -> None:
-        desk = self.desk
-        for article_id in list(islice(desk.rewrites, _REWRITES)):
+    def catch_up(self, is_idle: bool = False) -> None:
+        desk, scale = self.desk, _WHEN_IDLE if is_idle else 1
+        for article_id in list(islice(desk.rewrites, scale * _REWRITES)):
             self.tell.assignment(article_id)
-        for story_id in list(islice(desk.due, _STORY_UPDATES)):
+        for story_id in list(islice(desk.due, scale * _STORY_UPDATES)):
             del desk.due[story_id]
             self.review(desk.stories[story_id], at_once=True)
 

@@ -29,6 +29,10 @@ class Member(msgspec.Struct, array_like=True, gc=False):
         names, _, words = self.reasons.partition("\t")
         return Why(names.splitlines(), words.splitlines())
 
+    @why.setter
+    def why(self, why: Why | None) -> None:
+        self.reasons = "\t".join(map("\n".join, (why.entities, why.words))) if why else None
+
 
 class Text(msgspec.Struct, array_like=True, gc=False):
     """An original and its reprints, which the model sees as one article."""

@@ -1,8 +1,8 @@
 """The storyline stage: gives each article a story, and keeps subscribers' view of them stable."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
-from zlib import crc32
 
 import msgspec
 
@@ -11,9 +11,9 @@ from storywire.models.partition import MERGED, SPLIT
 from storywire.models.storylines import StorylineModel
 from storywire.records.article import desk_key
 from storywire.records.dates import DAY, HOUR
-from storywire.records.internal import Mixed, Output, Pause, Withdrawal
+from storywire.records.internal import Announced, Mixed, Numbering, Output, Pause, Withdrawal
 from storywire.settings import ModelSettings
-from storywire.stages import rules, surges
+from storywire.stages import adoption, rules, surges
 from storywire.stages.base import Stage, StageState, stable_hash
 from storywire.stages.desk_state import DeskState
 from storywire.stages.ledger import Ledger
@@ -58,8 +58,18 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
                 desk.model.reshape(shape, settings.seed + stable_hash(desk.name))
 
     @property
-    def digest(self) -> int:
-        return crc32(repr([desk.digest for desk in self.state.desks.values()]).encode())
+    def announced(self) -> dict[str, Numbering]:
+        desks = self.state.desks.items()
+        return {name: Numbering(one.sequence, one.stories_made, one.digest) for name, one in desks}
+
+    def adopt(self, announced: Announced) -> list[Output]:
+        desks = {name: self.state.parts_of(name) for name in announced.numbering}
+        return adoption.adopt(desks, announced, self.state.settings)
+
+    def gauges(self) -> Iterator[tuple[str, str, float]]:
+        for name, desk in self.state.desks.items():
+            yield "live_stories", name, len(desk.active)
+            yield "effective_sample_size", name, desk.model.effective_sample_size
 
     @property
     def has_backlog(self) -> bool:
@@ -89,7 +99,7 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
             else:
                 for name, now in record.clocks.items():
                     for part in state.parts_of(name):
-                        outputs += self._on(part, self._pause, now)
+                        outputs += self._on(part, partial(self._pause, is_idle=True), now)
         return outputs
 
     def _on(
@@ -126,11 +136,11 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
             table[article.desk] = DeskState(article.desk, model, article.now)
         return table[article.desk]
 
-    def _pause(self, ledger: Ledger, now: float) -> None:
+    def _pause(self, ledger: Ledger, now: float, is_idle: bool = False) -> None:
         if now != ledger.desk.now:
             ledger.advance(now)
         ledger.flush()
-        ledger.catch_up()
+        ledger.catch_up(is_idle)
 
     def _withdraw(self, ledger: Ledger, article_id: str) -> None:
         if article_id in ledger.desk.articles:

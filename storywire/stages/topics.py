@@ -120,6 +120,10 @@ class TopicStage(Stage[TopicInput, TopicState]):
             else:
                 yield record
 
+    def gauges(self) -> Iterator[tuple[str, str, float]]:
+        for name, lanes in self.state.merge.desks.items():
+            yield "merge_held", name, sum(len(lane.held) for lane in lanes.values())
+
     def reconfigure(self, settings: ModelSettings) -> None:
         options = olda_options(settings)
         for name, desk in self.state.desks.items():

@@ -49,7 +49,13 @@ class Tracker:
 
     def add_many(self, articles: Iterable[ArticleLike]) -> list[Event]:
         """Like `add`, but faster. If any article is not usable, none is tracked."""
-        inputs = [Input(None, encode_article(parse_article(one)), time.time()) for one in articles]
+        records, field_map = (
+            list(map(encode_article, articles)),
+            self._entities.state.settings.field_map,
+        )
+        for record in records:
+            parse_article(record, field_map)
+        inputs = [Input(None, record, time.time()) for record in records]
         return _events(output for batch in batched(inputs) for output in self.process(batch))
 
     def withdraw(self, article_id: str, desk: str = DEFAULT_DESK) -> list[Event]:

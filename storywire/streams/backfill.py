@@ -57,8 +57,9 @@ class Backfill:
         topic, moved = full_name(self._settings, "articles"), time.monotonic()
         while time.monotonic() - moved < _PATIENCE_SECONDS:
             for number, value in progress.news().items():
-                offset = msgspec.json.decode(value, type=Progress).next_offset
-                if offset != self._read_to.get(number):
+                latest = msgspec.json.decode(value, type=Progress)
+                offset = latest.next_offset
+                if latest.source.topic == topic and offset != self._read_to.get(number):
                     self._read_to[number], moved = offset, time.monotonic()
             queued = sum(
                 self._consumer.get_watermark_offsets(TopicPartition(topic, number))[1] - offset

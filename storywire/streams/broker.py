@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,8 +57,13 @@ def free_port(wanted: int = 0) -> int:
 
 
 @contextmanager
-def local_broker(folder: Path, port: int = 0) -> Iterator[Broker]:
-    """Run Kafka for the length of the block, on the data in `folder`. Port 0 takes a free one."""
+def local_broker(
+    folder: Path, port: int = 0, properties: Mapping[str, object] | None = None, cluster: str = ""
+) -> Iterator[Broker]:
+    """Run Kafka for the length of the block, on the data in `folder`. Port 0 takes a free one.
+
+    `properties` are laid over the usual ones. With `cluster` too, they can make it one of several.
+    """
     folder = folder.expanduser().resolve()
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -69,14 +74,15 @@ def local_broker(folder: Path, port: int = 0) -> Iterator[Broker]:
     with held, log.open("ab") as output:
         launch: list[str | Path] = [java(), *_JAVA_OPTIONS, "-cp", kafka_jars() / "*"]
         address = f"{HOST}:{free_port(port)}"
-        properties = folder / "server.properties"
-        properties.write_text(_properties(folder / "data", address))
+        config, values = folder / "server.properties", _properties(folder / "data", address)
+        values |= properties or {}
+        config.write_text("".join(f"{name}={value}\n" for name, value in values.items()))
         if not (folder / "data/meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            cluster = cluster or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c"]
-            if subprocess.call([*launch, *tool, properties], stdout=output, stderr=output):
+            if subprocess.call([*launch, *tool, config], stdout=output, stderr=output):
                 raise BrokerError(f"Kafka could not prepare {folder}. See {log}")
-        with child([*launch, "kafka.Kafka", properties], stdout=output, stderr=output) as process:
+        with child([*launch, "kafka.Kafka", config], stdout=output, stderr=output) as process:
             broker = Broker(address, process, log)
             _await_start(broker)
             yield broker
@@ -92,9 +98,9 @@ def _await_start(broker: Broker) -> None:
     raise BrokerError(f"Kafka did not start in {_START_SECONDS} seconds. See {broker.log}")
 
 
-def _properties(data: Path, address: str) -> str:
+def _properties(data: Path, address: str) -> dict[str, object]:
     controller = f"{HOST}:{free_port()}"
-    values = {
+    return {
         "process.roles": "broker,controller",
         "node.id": 1,
         "controller.quorum.voters": f"1@{controller}",
@@ -107,10 +113,10 @@ def _properties(data: Path, address: str) -> str:
         "log.cleaner.dedupe.buffer.size": 32 << 20,
         "message.max.bytes": MAX_MESSAGE_BYTES,
         "group.initial.rebalance.delay.ms": 0,
+        "group.min.session.timeout.ms": 1000,
         "offsets.topic.replication.factor": 1,
         "offsets.topic.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
         "transaction.state.log.num.partitions": 1,
     }
-    return "".join(f"{name}={value}\n" for name, value in values.items())

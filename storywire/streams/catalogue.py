@@ -2,18 +2,26 @@
 
 import time
 from collections.abc import Mapping
+from typing import get_args
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.cimpl import NewTopic
 
 from storywire.errors import BrokerError
+from storywire.records.internal import TopicName
 from storywire.settings import Settings
-from storywire.streams.clients import MAX_MESSAGE_BYTES, connect
+from storywire.streams.clients import MAX_MESSAGE_BYTES, REQUEST_SECONDS, connect
+
+DATA_TOPICS: tuple[TopicName, ...] = get_args(TopicName)
+INPUT_OF: dict[str, TopicName] = {
+    "entities": "articles",
+    "topics": "internal.entities",
+    "storylines": "internal.mixtures",
+}
 
 _DAY_MS = 86_400_000
 _COMPACTED = ("documents", "assignments", "stories", "topics")
 _PROGRESS = "internal.progress."
-_CREATION_SECONDS = 30
 
 
 def full_name(settings: Settings, topic: str) -> str:
@@ -24,7 +32,7 @@ def progress_topic(agent: str) -> str:
     return _PROGRESS + agent
 
 
-def _config(settings: Settings, topic: str) -> dict[str, str]:
+def config_of(settings: Settings, topic: str) -> dict[str, str]:
     config: dict[str, object] = {"max.message.bytes": MAX_MESSAGE_BYTES, "retention.ms": -1}
     if topic in _COMPACTED or topic.startswith(_PROGRESS):
         # The lag bounds how long a withdrawn article's bytes stay.
@@ -40,7 +48,7 @@ def ensure_topics(settings: Settings, wanted: Mapping[str, int]) -> dict[str, in
     admin, cluster = connect(settings)
     names = {topic: full_name(settings, topic) for topic in wanted}
     missing = [
-        NewTopic(name, wanted[topic], config=_config(settings, topic))
+        NewTopic(name, wanted[topic], config=config_of(settings, topic))
         for topic, name in names.items()
         if name not in cluster.topics
     ]
@@ -49,11 +57,14 @@ def ensure_topics(settings: Settings, wanted: Mapping[str, int]) -> dict[str, in
             creation.result()
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise BrokerError(f"Cannot create {name}: {error.args[0].str()}") from None
-    deadline = time.monotonic() + _CREATION_SECONDS
+                raise BrokerError(
+                    f"Cannot create {name}: {error.args[0].str().rstrip('.')}. "
+                    "`storywire setup --print` lists the topics and rights to ask for."
+                ) from None
+    deadline = time.monotonic() + REQUEST_SECONDS
     while not all(name in cluster.topics for name in names.values()):
         if time.monotonic() > deadline:
             raise BrokerError(f"The topics under '{settings.prefix}' were created but do not show.")
         time.sleep(0.05)
-        cluster = admin.list_topics(timeout=_CREATION_SECONDS)
+        cluster = admin.list_topics(timeout=REQUEST_SECONDS)
     return {topic: len(cluster.topics[name].partitions) for topic, name in names.items()}

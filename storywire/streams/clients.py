@@ -3,19 +3,26 @@
 import logging
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
-from storywire.errors import BrokerError
+from storywire.errors import BrokerAwayError, BrokerError
 from storywire.settings import Settings
+from storywire.streams.security import for_librdkafka
 
 # Room for an article of the largest size with its terms, or for a rejected record in base64.
 MAX_MESSAGE_BYTES = 8_000_000
+REQUEST_SECONDS = 30
 
 # librdkafka logs every failed attempt to connect; we report the outcome instead.
 _log = logging.getLogger("storywire.librdkafka")
 _log.addHandler(logging.NullHandler())
 _log.propagate = False
+
+_REFUSALS = {
+    KafkaError._AUTHENTICATION: "refused the login. Check the sasl_ settings",
+    KafkaError._SSL: "failed the TLS handshake. Check the tls settings",
+}
 
 
 def _common(settings: Settings) -> dict[str, Any]:
@@ -26,18 +33,27 @@ def _common(settings: Settings) -> dict[str, Any]:
         "socket.nagle.disable": True,
         "reconnect.backoff.max.ms": 1000,
         "logger": _log,
-    }
+    } | for_librdkafka(settings)
 
 
 def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
-    admin = AdminClient(_common(settings))
+    errors: list[KafkaError] = []
+    try:
+        admin = AdminClient(dict[str, Any](_common(settings), error_cb=errors.append))
+    except KafkaException as error:
+        raise BrokerError(f"Cannot use these Kafka settings: {error.args[0].str()}") from None
     try:
         return admin, admin.list_topics(timeout=settings.connect_seconds)
     except KafkaException:
-        raise BrokerError(
-            f"No Kafka broker answers at {settings.broker}. "
-            "Check the address, or start one with `storywire up`."
-        ) from None
+        admin.poll(0)
+    for failure in errors:
+        if advice := _REFUSALS.get(failure.code()):
+            raise BrokerError(f"Kafka at {settings.broker} {advice}. ({failure.str()})")
+    if any("Disconnected" in failure.str() for failure in errors):
+        advice = "It hangs up, so it may need other tls or sasl_ settings."
+    else:
+        advice = "Check the address, or start one with `storywire up`."
+    raise BrokerAwayError(f"No Kafka broker answers at {settings.broker}. {advice}")
 
 
 def new_producer(settings: Settings, extra: dict[str, Any]) -> Producer:
@@ -54,11 +70,11 @@ def new_producer(settings: Settings, extra: dict[str, Any]) -> Producer:
 
 
 def new_consumer(settings: Settings, extra: dict[str, Any]) -> Consumer:
-    """For use with `assign`: it joins no group and commits nothing."""
+    """For use with `assign`: it joins no group and commits nothing, unless `extra` says so."""
     return Consumer(
         _common(settings)
         | {
-            "group.id": f"{settings.prefix}.reader",
+            "group.id": f"{settings.prefix}.subscribers",
             "enable.auto.commit": False,
             "isolation.level": "read_committed",
             "fetch.wait.max.ms": 100,

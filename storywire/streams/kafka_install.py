@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.resources import files
@@ -13,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-from storywire.downloads import fetch_once, run_to_end
+from storywire.downloads import fetch_once, install_package
 
 _OLDEST_JAVA = 17
 _FETCHED_JAVA = 21
@@ -63,16 +62,7 @@ def java() -> Path:
                 return Path(found)
     folder = fetch_once(
         f"openjdk-{_FETCHED_JAVA}",
-        lambda folder: run_to_end(_download_java(folder)),
+        lambda folder: install_package(f"openjdk {_FETCHED_JAVA}.*", folder),
         f"Check the network, or install Java {_OLDEST_JAVA} or later.",
     )
     return folder / "lib/jvm/bin/java"
-
-
-async def _download_java(folder: Path) -> None:
-    from rattler import VirtualPackage, install, solve
-
-    print("Fetching Java (once)...", file=sys.stderr)
-    wanted = [f"openjdk {_FETCHED_JAVA}.*"]
-    packages = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
-    await install(packages, folder, cache_dir=folder / "packages", execute_link_scripts=False)

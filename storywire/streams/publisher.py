@@ -30,6 +30,7 @@ class Publisher:
         settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
         ensure_topics(settings, {"articles": settings.partitions})
         self._topic = full_name(settings, "articles")
+        self._field_map = settings.field_map
         failures: list[str] = []
 
         def note_failure(error: KafkaError | None, message: Message) -> None:
@@ -52,7 +53,7 @@ class Publisher:
     def publish(self, article: ArticleLike | bytes) -> str:
         """Send an article, or an edit of one, and return its id. Raises `ArticleError`."""
         record = article if isinstance(article, bytes) else encode_article(article)
-        parsed = parse_article(record)
+        parsed = parse_article(record, self._field_map)
         self._send(parsed.key, record)
         return parsed.id
 

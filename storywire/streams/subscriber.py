@@ -1,50 +1,98 @@
 """Events out of Kafka."""
 
+import asyncio
 import time
-from collections.abc import Collection, Generator
-from contextlib import closing
-from typing import Any, Literal, get_args
+from collections.abc import AsyncGenerator, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import Any
 
 import msgspec
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
-from storywire.errors import BrokerError, StorywireError
-from storywire.records.public import Event, EventType
+from storywire.errors import BrokerError
+from storywire.records.dates import parse_start
+from storywire.records.public import Event
 from storywire.settings import Settings, settings_from
 from storywire.streams.catalogue import ensure_topics, full_name
-from storywire.streams.clients import new_consumer
+from storywire.streams.clients import REQUEST_SECONDS, new_consumer
+from storywire.streams.filters import EventFilter, Names
+from storywire.streams.logs import Logs
 
 _decode = msgspec.json.Decoder(Event).decode
+_POLL_SECONDS = 0.1
 
 
 class EventReader:
-    def __init__(self, settings: Settings, from_now: bool = False) -> None:
-        count = ensure_topics(settings, {"events": settings.partitions})["events"]
-        consumer = self._consumer = new_consumer(settings, {"auto.offset.reset": "error"})
-        topic = full_name(settings, "events")
-        partitions = [TopicPartition(topic, number, OFFSET_BEGINNING) for number in range(count)]
-        for partition in partitions if from_now else ():
-            partition.offset = consumer.get_watermark_offsets(partition)[1]
-        consumer.assign(partitions)
+    """In a group, an event counts as handled once the next is asked for."""
+
+    def __init__(
+        self, settings: Settings, start: str | datetime = "beginning", group: str = ""
+    ) -> None:
+        moment, topic = parse_start(start), full_name(settings, "events")
+        numbers = range(ensure_topics(settings, {"events": settings.partitions})["events"])
+        with Logs(settings) as logs:
+            self._starts = [
+                logs.offset_at(topic, number, moment.timestamp())
+                if isinstance(moment, datetime)
+                else logs.range_of(topic, number)[moment == "now"]
+                for number in numbers
+            ]
+        options: dict[str, Any] = {"auto.offset.reset": "error"}  # a gap is never silent
+        if group:
+            options |= {
+                "group.id": f"{settings.prefix}.subscribers.{group}",
+                "enable.auto.commit": True,
+                "enable.auto.offset.store": False,
+                "auto.commit.interval.ms": 1000,
+                "session.timeout.ms": int(settings.session_seconds * 1000),
+                "heartbeat.interval.ms": int(settings.session_seconds * 100),
+            }
+        self._consumer, self._group = new_consumer(settings, options), group
+        self._unhandled: Message | None = None
+        self.is_placed = not group
+        if group:
+            self._consumer.subscribe([topic], on_assign=self._place)
+        else:
+            self._consumer.assign([TopicPartition(topic, n, self._starts[n]) for n in numbers])
 
     def poll(self, seconds: float) -> Event | None:
-        message = self._consumer.poll(seconds)
+        if self._unhandled is not None and self._group:
+            with suppress(KafkaException):  # its partition has gone to another member
+                self._consumer.store_offsets(self._unhandled)
+        self._unhandled, message = None, self._consumer.poll(seconds)
         if message is None:
             return None
         if error := message.error():
             raise BrokerError(f"Cannot read events: {error.str()}")
+        self._unhandled = message
         return _decode(message.value() or b"")
 
     def close(self) -> None:
         self._consumer.close()
 
+    def _place(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        """A new group's start is committed at once, or "now" would move with each restart."""
+        places = consumer.committed(partitions, REQUEST_SECONDS) if partitions else []
+        if new := [place for place in places if place.offset < 0]:
+            for place in new:
+                place.offset = self._starts[place.partition]
+            consumer.commit(offsets=new, asynchronous=False)
+        consumer.assign(places)
+        self.is_placed = True
+
 
 def subscribe(
     broker: str | None = None,
     *,
-    start: Literal["beginning", "now"] = "beginning",
-    types: Collection[str] = (),
+    start: str | datetime = "beginning",
+    group: str = "",
+    types: Names = (),
     desk: str | None = None,
+    entities: Names = (),
+    topics: Names = (),
+    stories: Names = (),
     idle_timeout: float | None = None,
     settings: Settings | None = None,
     **overrides: Any,
@@ -53,23 +101,56 @@ def subscribe(
 
     It goes on for ever, or until nothing has come for `idle_timeout` seconds.
     """
+    chosen = EventFilter(types, desk, entities, topics, stories)
     settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
-    types = {types} if isinstance(types, str) else set(types)
-    if unknown := types - set(get_args(EventType)):
-        known = ", ".join(get_args(EventType))
-        raise StorywireError(f"There is no event type '{min(unknown)}'. The types are {known}.")
-    if start not in ("beginning", "now"):
-        raise StorywireError(f"Start from 'beginning' or 'now', not '{start}'.")
-    return _events(EventReader(settings, start == "now"), types, desk, idle_timeout)
+    return _events(EventReader(settings, start, group), chosen, idle_timeout)
+
+
+async def subscribe_async(
+    broker: str | None = None,
+    *,
+    start: str | datetime = "beginning",
+    group: str = "",
+    types: Names = (),
+    desk: str | None = None,
+    entities: Names = (),
+    topics: Names = (),
+    stories: Names = (),
+    idle_timeout: float | None = None,
+    settings: Settings | None = None,
+    **overrides: Any,
+) -> AsyncGenerator[Event, None]:
+    """`subscribe` for `async for`. It connects when the first event is asked for."""
+    chosen = EventFilter(types, desk, entities, topics, stories)
+    settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
+    run, thread = asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1)
+    reader = await run(thread, EventReader, settings, start, group)
+    polls = _polls(reader, chosen, idle_timeout)
+    try:
+        while (event := await run(thread, next, polls, False)) is not False:
+            if isinstance(event, Event):
+                yield event
+    finally:
+        closed = run(thread, reader.close)  # after any poll that a cancellation left running
+        thread.shutdown(wait=False)
+        await asyncio.shield(closed)
 
 
 def _events(
-    reader: EventReader, types: Collection[str], desk: str | None, idle_timeout: float | None
+    reader: EventReader, chosen: EventFilter, idle_timeout: float | None
 ) -> Generator[Event, None, None]:
     with closing(reader):
-        heard = time.monotonic()
-        while idle_timeout is None or time.monotonic() - heard <= idle_timeout:
-            if event := reader.poll(0.1):
-                if (not types or event.type in types) and desk in (None, event.desk):
-                    yield event
-                heard = time.monotonic()
+        yield from filter(None, _polls(reader, chosen, idle_timeout))
+
+
+def _polls(
+    reader: EventReader, chosen: EventFilter, idle_timeout: float | None
+) -> Generator[Event | None, None, None]:
+    heard = time.monotonic()
+    while True:
+        event = reader.poll(_POLL_SECONDS)
+        yield event if event and chosen.passes(event) else None
+        if event or not reader.is_placed:
+            heard = time.monotonic()
+        elif idle_timeout is not None and time.monotonic() - heard > idle_timeout:
+            return

@@ -7,10 +7,10 @@ import msgspec
 from storywire import Publisher, Tracker
 from storywire.agents.pacing import lead_of
 from storywire.agents.roster import AGENTS
-from storywire.agents.run import create_topics
 from storywire.evaluation.metrics import score
 from storywire.records.internal import Input
 from storywire.stages.topics import TopicStage
+from storywire.streams.layout import lay_out
 from tests.kafka import agents, events_after, flags, produce, read, storywire
 from tests.news import Newsroom, corpus
 from tests.views import story_ids
@@ -53,7 +53,7 @@ def test_a_partition_that_runs_ahead_is_paused_and_the_merge_restores_the_order(
 def test_publish_keeps_an_archive_from_queueing_ahead_of_live_news(settings, tmp_path):
     newsroom, path = Newsroom(), tmp_path / "archive.jsonl"
     path.write_bytes(b"\n".join(map(msgspec.json.encode, newsroom.stream(3000, 100))))
-    create_topics(settings)
+    lay_out(settings)
     with agents(settings):
         produce(settings, [newsroom.article("live", published_at=datetime.now(UTC).isoformat())])
         events_after(settings, 1)

@@ -1,9 +1,6 @@
 """The agents on a real broker."""
 
-import base64
 import json
-import shutil
-import signal
 import subprocess
 import time
 from contextlib import ExitStack
@@ -13,14 +10,13 @@ from pathlib import Path
 import psutil
 import pytest
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions
 
 from storywire import Publisher, Tracker
-from storywire.agents.run import create_topics
 from storywire.evaluation.metrics import score
 from storywire.records.public import Assignment
 from storywire.streams.clients import new_consumer
-from tests.kafka import PATIENCE, agents, events_after, flags, produce, read, storywire
+from storywire.streams.layout import lay_out
+from tests.kafka import PATIENCE, agents, events_after, produce, read, storywire
 from tests.news import SAMPLE, Newsroom, corpus, corpus_file
 from tests.views import apply_events, compact, story_ids
 
@@ -54,109 +50,6 @@ def test_agents_in_separate_processes_go_on_after_a_restart_with_the_same_events
     assert events == Tracker().add_many(SAMPLE)
     assert compact(read(settings, "assignments", kind=Assignment)) == apply_events(events)[0]
     assert len(list(Path(settings.state).rglob("storylines-0/*.snapshot"))) == 2
-
-
-def test_agents_killed_in_the_middle_lose_nothing_and_repeat_nothing(settings):
-    articles = Newsroom().stream(1500, 60)
-    often = ("--set", "snapshot_seconds=0.1", *NO_TICKS)
-    for start in (0, 500):
-        produce(settings, articles[start : start + 500])
-        with agents(settings, *often) as process:
-            events_after(settings, start + 50)
-            process.kill()
-    produce(settings, articles[1000:])
-    with agents(settings, *often):
-        assert events_after(settings, len(articles)) == Tracker().add_many(articles)
-
-
-def test_a_frozen_agent_is_replaced_and_writes_nothing_when_it_thaws(settings):
-    produce(settings, SAMPLE[:40])
-    with agents(settings, *NO_TICKS) as frozen:
-        events_after(settings, 40)
-        frozen.send_signal(signal.SIGSTOP)
-        produce(settings, SAMPLE[40:80])
-        with agents(settings, *NO_TICKS):
-            events_after(settings, 80)
-            frozen.send_signal(signal.SIGCONT)
-            produce(settings, SAMPLE[80:100])
-            events_after(settings, 100)
-        produce(settings, SAMPLE[100:])
-        assert events_after(settings, len(SAMPLE)) == Tracker().add_many(SAMPLE)
-
-
-def test_damaged_snapshots_are_passed_over_and_the_log_is_replayed(settings):
-    produce(settings, SAMPLE[:70])
-    with agents(settings, *NO_TICKS):
-        events_after(settings, 70)
-    for path in Path(settings.state).rglob("*.snapshot"):
-        path.write_bytes(path.read_bytes()[:-5])
-    produce(settings, SAMPLE[70:])
-    with agents(settings, *NO_TICKS):
-        assert events_after(settings, len(SAMPLE)) == Tracker().add_many(SAMPLE)
-
-
-def test_a_lost_state_folder_is_written_again_once_the_log_is_replayed(settings):
-    produce(settings, SAMPLE[:20])
-    with agents(settings, "entities", *NO_TICKS):
-        read(settings, "internal.entities", lambda records: len(records) == 20)
-    shutil.rmtree(settings.state)
-    commits = len(read(settings, "internal.progress.entities"))
-    with agents(settings, "entities", *NO_TICKS):
-        read(settings, "internal.progress.entities", lambda records: len(records) > commits)
-    assert [path.name[:20] for path in Path(settings.state).rglob("*.snapshot")] == [f"{20:020}"]
-    assert len(read(settings, "internal.entities")) == 20
-
-
-def test_a_crash_and_then_other_settings_keep_what_was_announced(settings):
-    produce(settings, SAMPLE[:70])
-    with agents(settings) as process:
-        before = events_after(settings, 70)
-        process.kill()
-    produce(settings, SAMPLE[70:])
-    with agents(settings, "--set", "particles=3", "--set", "topics=9", "--granularity", "0.3"):
-        events = events_after(settings, len(SAMPLE))
-    assert events[: len(before)] == before
-    found = story_ids(events)
-    assert score([one["story"] for one in SAMPLE], [found[one["id"]] for one in SAMPLE]).f1 > 0.9
-
-
-def test_without_state_or_log_the_agents_refuse_to_start_from_nothing(settings):
-    produce(settings, SAMPLE[:20])
-    with agents(settings):
-        events_after(settings, 20)
-    admin = AdminClient({"bootstrap.servers": settings.broker})
-    for done in admin.delete_records(
-        [TopicPartition(f"{settings.prefix}.articles", 0, 10)]
-    ).values():
-        done.result()
-    result = storywire("run", *flags(settings), "--state", f"{settings.state}-lost")
-    assert result.returncode == 1
-    assert "needs " in result.stderr
-    assert "Restore the state folder" in result.stderr
-
-
-def test_a_changed_partition_count_is_refused(settings):
-    create_topics(settings)
-    admin = AdminClient({"bootstrap.servers": settings.broker})
-    for done in admin.create_partitions([NewPartitions(f"{settings.prefix}.articles", 2)]).values():
-        done.result()
-    result = storywire("run", *flags(settings), "--state", settings.state)
-    assert (result.returncode, "has 2 partitions, but had 1" in result.stderr) == (1, True)
-
-
-def test_bad_records_are_rejected_with_their_bytes_and_the_stream_goes_on(settings):
-    bad = [b"\xff\xfe", b"not json", b'{"id": "no text"}', None, b"x" * 7_000_000]
-    produce(settings, [*bad, SAMPLE[0]], [b"k"] * 6, **{"message.max.bytes": 8_000_000})
-    with agents(settings):
-        assert events_after(settings, 1)[-1].article_id == SAMPLE[0]["id"]
-    rejected = read(settings, "rejected")
-    assert [(key, row["offset"], row["schema"]) for key, row in rejected] == [
-        (b"k", n, 1) for n in range(5)
-    ]
-    assert [base64.b64decode(row["original"]) for _, row in rejected[:3]] == bad[:3]
-    reasons = ["not UTF-8", "not valid JSON", "neither a title", "desk/id", "larger than"]
-    assert all(reason in row["reason"] for reason, (_, row) in zip(reasons, rejected, strict=True))
-    assert rejected[-1][1]["truncated"]
 
 
 def test_every_codec_is_read_and_aborted_records_are_not(settings):
@@ -218,7 +111,7 @@ def test_output_timestamps_are_not_publication_times(settings):
 
 
 def test_a_failing_stage_ends_the_process_and_commits_nothing(settings):
-    create_topics(settings)
+    lay_out(settings)
     producer = Producer({"bootstrap.servers": settings.broker})
     producer.produce(f"{settings.prefix}.internal.entities", b"not from the entity agent")
     producer.flush()

@@ -2,8 +2,8 @@ import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from storywire import Article, ArticleError, Publisher, StorywireError, subscribe
-from storywire.agents.run import create_topics
 from storywire.streams.broker import local_broker
+from storywire.streams.layout import lay_out
 from tests.kafka import agents, events_after, read
 from tests.news import SAMPLE
 
@@ -46,7 +46,7 @@ def test_a_subscriber_starts_at_the_beginning_or_now_and_filters(settings):
 
 @pytest.mark.parametrize(("days", "milliseconds"), [(0, "-1"), (2, "172800000")])
 def test_every_topic_is_under_the_prefix_with_its_own_retention(settings, days, milliseconds):
-    topics = create_topics(settings.replace(retention_days=days))
+    topics = lay_out(settings.replace(retention_days=days)).partitions
     admin = AdminClient({"bootstrap.servers": settings.broker})
     for topic in topics:
         resource = ConfigResource("topic", f"{settings.prefix}.{topic}")

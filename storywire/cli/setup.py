@@ -1,0 +1,29 @@
+from typing import Annotated
+
+from typer import Option
+
+from storywire.cli import options
+from storywire.cli.display import out
+
+
+def setup(
+    broker: options.BrokerAddress = None,
+    only_print: Annotated[
+        bool, Option("--print", help="Create nothing: list the topics and ACLs, as commands.")
+    ] = False,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+    changes: options.Changes = None,
+) -> None:
+    """Create the topics, or print what to ask of a cluster's administrator."""
+    from storywire.streams.layout import existing_topics, lay_out, wanted_topics
+    from storywire.streams.rights import as_commands
+
+    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
+    if only_print:
+        # The cluster is needed only to count the partitions of the user's own topics.
+        existing = existing_topics(settings) if settings.input_topics else {}
+        print("\n".join(as_commands(settings, wanted_topics(settings, existing))))
+    else:
+        layout = lay_out(settings)
+        out.print(f"The {len(layout.partitions)} topics under '{settings.prefix}' are ready.")

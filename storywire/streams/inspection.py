@@ -1,0 +1,82 @@
+"""How a run stands, from its topics alone."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import islice
+from typing import Any
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException
+
+from storywire.errors import BrokerError
+from storywire.records.public import Rejection
+from storywire.settings import Settings
+from storywire.streams.catalogue import INPUT_OF, full_name, progress_topic
+from storywire.streams.checkpoints import last_progress
+from storywire.streams.clients import connect
+from storywire.streams.layout import Source
+from storywire.streams.logs import Logs
+
+_COUNTED = 200  # offsets; a smaller lag is counted in records, since markers take offsets too
+
+
+class Standing(msgspec.Struct):
+    """Of one agent's input partition."""
+
+    agent: str
+    topic: str
+    partition: int
+    running: bool
+    lag: int
+    records: int
+    rejected: int
+    snapshot_age_seconds: float | None
+
+
+def standings(settings: Settings) -> list[Standing]:
+    admin, found = connect(settings)[0], []
+    groups = admin.describe_consumer_groups([f"{settings.prefix}.{agent}" for agent in INPUT_OF])
+    with Logs(settings) as logs:
+        for agent, reads in INPUT_OF.items():
+            running = _has_members(groups[f"{settings.prefix}.{agent}"])
+            own = _partitions(settings, reads)
+            for number in range(_partitions(settings, progress_topic(agent))):
+                progress = last_progress(logs, settings, agent, number)
+                if progress is None and number >= own:
+                    continue
+                source = progress.source if progress else Source(full_name(settings, reads), number)
+                start = progress.next_offset if progress else 0
+                lag = max(logs.range_of(*source)[1] - start, 0)
+                if lag < _COUNTED:
+                    lag = sum(1 for _ in islice(logs.records(*source, start), _COUNTED))
+                saved = progress.snapshots if progress else []
+                age = round(time.time() - saved[0].time, 1) if saved else None
+                counts = (progress.records, progress.rejected) if progress else (0, 0)
+                found.append(Standing(agent, *source, running, lag, *counts, age))
+    return found
+
+
+def rejections(settings: Settings, since: float = 0.0) -> Iterator[tuple[bytes | None, Rejection]]:
+    """Each with its key."""
+    topic, decode = full_name(settings, "rejected"), msgspec.json.Decoder(Rejection).decode
+    with Logs(settings) as logs:
+        for number in range(_partitions(settings, "rejected")):
+            for message in logs.records(topic, number, logs.offset_at(topic, number, since)):
+                yield message.key(), decode(message.value() or b"")
+
+
+def _has_members(description: "Future[Any]") -> bool:
+    error = description.exception()
+    if isinstance(error, KafkaException) and error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+        return False
+    return bool(description.result().members)
+
+
+def _partitions(settings: Settings, topic: str) -> int:
+    found = connect(settings)[1].topics.get(full_name(settings, topic))
+    if found is None:
+        raise BrokerError(
+            f"No agents have run under the prefix '{settings.prefix}' on this broker."
+        )
+    return len(found.partitions)

@@ -1,0 +1,113 @@
+"""A run's topics as they are on the cluster, checked against what the agents need."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import NamedTuple
+from zlib import crc32
+
+from confluent_kafka import KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+
+from storywire.errors import BrokerError, StorywireError
+from storywire.settings import Settings
+from storywire.streams.catalogue import (
+    DATA_TOPICS,
+    INPUT_OF,
+    ensure_topics,
+    full_name,
+    progress_topic,
+)
+from storywire.streams.clients import MAX_MESSAGE_BYTES, REQUEST_SECONDS, connect, new_consumer
+
+START_AGAIN = "start again under another --prefix"
+_KAFKAS_USUAL_LIMIT = 1 << 20
+
+
+class Source(NamedTuple):
+    topic: str  # its full name
+    partition: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}, partition {self.partition}"
+
+
+class Layout(NamedTuple):
+    cluster: str
+    run: str  # changes when story ids and sequence numbers start again
+    partitions: dict[str, int]
+    sources: dict[str, list[Source]]  # by agent; each has the progress partition of its place here
+    largest_record: int
+
+
+def wanted_topics(settings: Settings, existing: Mapping[str, int]) -> dict[str, int]:
+    """Every topic's partitions, given those of the topics that exist, by their full names."""
+    for name in settings.input_topics:
+        if name.startswith(f"{settings.prefix}."):
+            raise StorywireError(f"{name} is under the prefix, so it cannot be in input_topics.")
+        if name not in existing:
+            raise BrokerError(f"There is no topic {name}, or no right to read it (input_topics).")
+    desks = existing.get(full_name(settings, "internal.entities"), settings.partitions)
+    wanted: dict[str, int] = dict.fromkeys(DATA_TOPICS, desks)
+    wanted["articles"] = existing.get(full_name(settings, "articles"), settings.partitions)
+    wanted |= {progress_topic(agent): wanted[topic] for agent, topic in INPUT_OF.items()}
+    wanted[progress_topic("entities")] += sum(existing[name] for name in set(settings.input_topics))
+    return wanted
+
+
+def existing_topics(settings: Settings) -> dict[str, int]:
+    return {name: len(topic.partitions) for name, topic in connect(settings)[1].topics.items()}
+
+
+def lay_out(settings: Settings) -> Layout:
+    """Create the topics that are missing, unless that would hide a loss."""
+    existing = existing_topics(settings)
+    wanted = wanted_topics(settings, existing)
+    lost = [name for topic in wanted if (name := full_name(settings, topic)) not in existing]
+    events = full_name(settings, "events")
+    if lost and events in existing and _has_had_records(settings, events, existing[events]):
+        raise StorywireError(
+            f"{lost[0]} is gone, but stories were announced under this prefix. Restore it, or "
+            f"{START_AGAIN}."
+        )
+    counts = ensure_topics(settings, wanted)
+    sources = {
+        agent: [Source(full_name(settings, topic), number) for number in range(counts[topic])]
+        for agent, topic in INPUT_OF.items()
+    }
+    for name in sorted(set(settings.input_topics)):
+        sources["entities"] += [Source(name, number) for number in range(existing[name])]
+    for agent, read in sources.items():
+        if len(read) != (before := counts[progress_topic(agent)]):
+            names = " with ".join(dict.fromkeys(source.topic for source in read))
+            raise StorywireError(
+                f"{names} has {len(read)} partitions, but had {before}, so keys have moved or "
+                f"input_topics has changed. Go back to the old input, or {START_AGAIN}."
+            )
+    if counts["internal.mixtures"] != counts["internal.entities"]:
+        raise StorywireError("The two internal topics must have the same number of partitions.")
+    admin, cluster = connect(settings)
+    run, limit = _run(admin, settings), _size_limit(admin, settings)
+    return Layout(str(cluster.cluster_id), run, counts, sources, limit)
+
+
+def _has_had_records(settings: Settings, topic: str, partitions: int) -> bool:
+    with closing(new_consumer(settings, {})) as consumer:
+        places = (TopicPartition(topic, number) for number in range(partitions))
+        return any(consumer.get_watermark_offsets(place, REQUEST_SECONDS)[1] for place in places)
+
+
+def _run(admin: AdminClient, settings: Settings) -> str:
+    """From the id that Kafka gave the topic that holds the storyline agents' counters."""
+    name = full_name(settings, progress_topic("storylines"))
+    described = admin.describe_topics(TopicCollection([name]))[name].result()
+    return f"{crc32(f'{name} {described.topic_id}'.encode()):08x}"
+
+
+def _size_limit(admin: AdminClient, settings: Settings) -> int:
+    written = [full_name(settings, topic) for topic in DATA_TOPICS if topic != "articles"]
+    configs = admin.describe_configs([ConfigResource("topic", name) for name in written])
+    try:
+        limits = [int(config.result()["max.message.bytes"].value) for config in configs.values()]
+    except KafkaException:  # no right to ask
+        return _KAFKAS_USUAL_LIMIT
+    return min(*limits, MAX_MESSAGE_BYTES)
