@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Most tests wait on a broker, so a few more workers than cores is quickest.
+WORKERS ?= 3
 
-.PHONY: install demo test bench accuracy
+.PHONY: install demo test bench accuracy soak
 
 install: .venv/.installed
 
@@ -13,7 +15,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 # Both need corpora; see docs/benchmarks.md.
 DATA ?= ../shared/data
@@ -22,6 +24,9 @@ bench: .venv/.installed-bench
 
 accuracy: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+soak: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.soak
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Storywire needs Python 3.11 or later: set PYTHON.")'

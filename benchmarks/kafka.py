@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from msgspec.json import decode
 
 from benchmarks.corpora import LABELLED, heading, inputs_of, row, timed
 from storywire import Publisher, Settings
@@ -19,9 +20,11 @@ from storywire.evaluation.metrics import score
 from storywire.evaluation.outcome import Outcome
 from storywire.evaluation.runs import track_inputs
 from storywire.streams.broker import local_broker
-from storywire.streams.catalogue import ensure_topics, full_name
+from storywire.streams.catalogue import INPUT_OF, ensure_topics, full_name, progress_topic
+from storywire.streams.checkpoints import Progress
 from storywire.streams.children import child
 from storywire.streams.clients import new_consumer, new_producer
+from storywire.streams.logs import Logs
 from storywire.streams.subscriber import EventReader
 
 RATE = 20  # articles a second
@@ -127,24 +130,46 @@ def bare_delays(settings, inputs):
         return delays(inputs, send, (next(values) for _ in inputs))
 
 
+def chores_since(settings, moment):
+    """How many snapshots were written, and how many slices closed."""
+    with Logs(settings) as logs:
+
+        def values(topic):
+            name = full_name(settings, topic)
+            return [one.value() for one in logs.records(name, 0, logs.offset_at(name, 0, moment))]
+
+        progress = [value for agent in INPUT_OF for value in values(progress_topic(agent))]
+        names = {name for value in progress for name in decode(value, type=Progress).snapshots}
+        return sum(name.time > moment for name in names), len(values("topics")) // settings.topics
+
+
 def compare_latency(data, names):
     theirs = "Bare hops' median", "Their p99"
     heading(
-        "Publish to assignment, ms", "Median", "p99", *theirs, "Ratio of medians", "p99 over median"
+        "Publish to assignment, ms",
+        "Median",
+        "p99",
+        *theirs,
+        "Ratio of medians",
+        "p99 over median",
+        "Snapshots",
+        "Slices",
     )
     for name in names:
         inputs = inputs_of(data, name, WARMING + PACED)
         with broker() as settings:
             # Small slices and frequent snapshots, so that several of each fall in the timed part.
             tokens = 50_000 if name == "wire" else 3000
-            with product(settings.replace(snapshot_seconds=0.2, slice_tokens=tokens)) as ends:
+            with product(settings.replace(snapshot_seconds=0.4, slice_tokens=tokens)) as ends:
                 publisher, events = ends
                 play(publisher, events, inputs[:WARMING])
                 arrivals = (one for one in events(PACED) if one.type == "article.assigned")
+                began = time.time()
                 median, p99 = delays(inputs[WARMING:], publisher.publish, arrivals)
+                chores = chores_since(settings, began)
             bare = bare_delays(settings, inputs[-PACED // 2 :])
         figures = median, p99, *bare, median / bare[0], p99 / median
-        row(name, *(f"{figure:.1f}" for figure in figures))
+        row(name, *(f"{figure:.1f}" for figure in figures), *chores)
 
 
 def compare_partitions(data):

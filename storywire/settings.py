@@ -35,7 +35,7 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     granularity: Annotated[float, Meta(ge=-1, le=1)] | Literal["event", "storyline"] = 0.0
     horizon_days: Positive = 180.0
-    horizon_articles: Annotated[int, Meta(ge=100, le=30_000_000)] = 250_000
+    horizon_articles: Annotated[int, Meta(ge=100, le=30_000_000)] = 130_000
     max_desks: Annotated[int, Meta(ge=1)] = 200
     update_minutes: Duration = 15.0
     late_hours: Duration = 48.0
@@ -119,7 +119,7 @@ class Settings(ModelSettings, frozen=True, kw_only=True):
     partitions: Annotated[int, Meta(ge=1, le=1000)] = 1
     retention_days: Duration = 0.0
     connect_seconds: Annotated[float, Meta(gt=0, le=3600)] = 4.0
-    snapshot_seconds: Duration = 10.0
+    snapshot_seconds: Duration | None = None
     idle_seconds: Duration = 1.0
     session_seconds: Annotated[float, Meta(ge=1, le=1800)] = 10.0
 

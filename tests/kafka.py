@@ -1,6 +1,7 @@
 """Running the product as users do, and looking at its topics with a plain client."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -15,7 +16,9 @@ from storywire.streams.children import child
 from storywire.streams.layout import lay_out
 
 COMMAND = [sys.executable, "-m", "storywire"]
-PATIENCE = 300  # the first test also waits for the kernels to compile
+PATIENCE = int(
+    os.environ.get("PATIENCE", 300)
+)  # the first test also waits for the kernels to compile
 
 
 def storywire(*arguments, **options):

@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 _CHUNK = 64
 _COMMIT_SECONDS = 0.5
 _COMMIT_OUTPUTS = 20_000
+_LEAST_WORK_SECONDS = 10  # between snapshots
 _SNAPSHOT_TIME_SHARE = 0.03
 # So that on a quiet stream retention does not overtake the last snapshot.
 _STALE_SNAPSHOT_SECONDS = 3600
@@ -116,7 +117,9 @@ class Worker:
             return
         moved = not saved or saved[0].offset != self.position
         stale = not saved or time.time() - saved[0].time > _STALE_SNAPSHOT_SECONDS
-        work = max(self._settings.snapshot_seconds, self._snapshot_seconds / _SNAPSHOT_TIME_SHARE)
+        work = self._settings.snapshot_seconds
+        if work is None:
+            work = max(_LEAST_WORK_SECONDS, self._snapshot_seconds / _SNAPSHOT_TIME_SHARE)
         if self._owes_snapshot or (moved and (closing or stale or self._busy_seconds >= work)):
             self._snapshot()
 

@@ -35,10 +35,10 @@ def index_of(memory: Memory, terms_expected: int) -> Index:
     while 5 * (terms := _count(memory, lists := np.zeros((slots, 4), np.uint32))) > 2 * slots:
         slots *= 2
     room = lists[:, _ROOM]
-    room += room // 2
+    room += room // 4
     lists[:, _START] = np.cumsum(room) - room
     used = int(room.sum())
-    size = 2 * used + _SMALLEST
+    size = used * 7 // 4 + _SMALLEST
     tallies = np.array([memory.span[OLDEST], terms, used, 0])
     scores = np.zeros(len(memory.live), np.uint32)
     index = Index(tallies, lists, np.empty(size, np.uint32), np.empty(size, np.uint8), scores)

@@ -33,20 +33,23 @@ def load_pipeline(name: str) -> Pipeline:
     if name not in _loaded or len(_loaded[name].nlp.vocab) > _loaded[name].most_words:
         from storywire.ner.network import Network
 
-        nlp = load_stock(name)
+        nlp = load_stock(name, lean=True)
         if hasattr(nlp.tokenizer, "max_cache_size"):
             nlp.tokenizer.max_cache_size = _MOST_NEW_WORDS
         _loaded[name] = Pipeline(nlp, Network.of(nlp), len(nlp.vocab) + _MOST_NEW_WORDS)
     return _loaded[name]
 
 
-def load_stock(name: str) -> "Language":
+def load_stock(name: str, lean: bool = False) -> "Language":
     """The pipeline as spaCy runs it, without the components that entities do not need."""
     import spacy
 
     location = locate(name)
     try:
-        nlp = spacy.load(location, exclude=_UNUSED)
+        folder = location if isinstance(location, Path) else spacy.util.get_package_path(location)
+        # spaCy's own pipelines list every word that they were trained on, in up to 300 MB.
+        lean = lean and spacy.util.get_model_meta(folder).get("author") == "Explosion"
+        nlp = spacy.load(location, exclude=_UNUSED + ["strings"] * lean)
     except (OSError, ValueError) as error:
         cause = " ".join(str(error).split())
         raise StorywireError(f"{name} is not a spaCy pipeline that loads: {cause}") from error

@@ -1,7 +1,10 @@
 """Kafka clients, all made from one set of settings."""
 
 import logging
+import socket
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
@@ -49,11 +52,20 @@ def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
     for failure in errors:
         if advice := _REFUSALS.get(failure.code()):
             raise BrokerError(f"Kafka at {settings.broker} {advice}. ({failure.str()})")
-    if any("Disconnected" in failure.str() for failure in errors):
-        advice = "It hangs up, so it may need other tls or sasl_ settings."
+    if _is_listening(settings.broker.split(",")[0].strip()):
+        advice = "Something is listening there, so it may need other tls or sasl_ settings."
     else:
         advice = "Check the address, or start one with `storywire up`."
     raise BrokerAwayError(f"No Kafka broker answers at {settings.broker}. {advice}")
+
+
+def _is_listening(address: str) -> bool:
+    """librdkafka does not report a broker that hangs up on the wrong protocol."""
+    with suppress(OSError, ValueError):
+        parts = urlsplit(f"//{address}")
+        socket.create_connection((parts.hostname, parts.port or 9092), 0.5).close()
+        return True
+    return False
 
 
 def new_producer(settings: Settings, extra: dict[str, Any]) -> Producer:

@@ -19,6 +19,12 @@ from storywire.streams.layout import Source
 from storywire.streams.logs import Logs
 
 _COUNTED = 200  # offsets; a smaller lag is counted in records, since markers take offsets too
+_NO_GROUP_YET = (
+    KafkaError.GROUP_ID_NOT_FOUND,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
 
 
 class Standing(msgspec.Struct):
@@ -68,7 +74,7 @@ def rejections(settings: Settings, since: float = 0.0) -> Iterator[tuple[bytes |
 
 def _has_members(description: "Future[Any]") -> bool:
     error = description.exception()
-    if isinstance(error, KafkaException) and error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+    if isinstance(error, KafkaException) and error.args[0].code() in _NO_GROUP_YET:
         return False
     return bool(description.result().members)
 

@@ -94,7 +94,7 @@ def replayed(settings):
 
 def kill_storm(settings, kills_each, seed=0, desks=("default",), **options):
     """Every agent is killed so many times, at each kind of moment in turn."""
-    settings = settings.replace(idle_seconds=0, snapshot_seconds=0.005)
+    settings = settings.replace(idle_seconds=0, snapshot_seconds=0.02)
 
     def kill_again_and_again(name):
         for kill in range(kills_each):

@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -75,9 +76,8 @@ def test_a_stream_of_endless_new_desks_stays_under_a_memory_cap(settings):
     produce(settings, [*flood, *[None] * 1000, SAMPLE[0]], [*[None] * 5000, *withdrawals, None])
     with agents(settings.replace(snapshot_seconds=0)) as process:
         assert events_after(settings, 201)[-1].article_id == SAMPLE[0]["id"]
-        with open(f"/proc/{process.pid}/status") as status:  # noqa: PTH123
-            peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    assert peak * 1000 < MEMORY_CAP
+        status = Path(f"/proc/{process.pid}/status").read_text()
+    assert int(status.partition("VmHWM:")[2].split()[0]) * 1000 < MEMORY_CAP
     reasons = [row["reason"] for _, row in read(settings, "rejected")]
     assert len(reasons) == sum("max_desks" in reason for reason in reasons) == 5800
 
@@ -119,7 +119,7 @@ def test_rejected_records_are_listed_and_published_again(settings):
 
 def test_a_merge_of_two_50_000_article_stories_under_the_brokers_default_limits(settings):
     with_kafkas_own_limits(settings)
-    lay_out(settings := settings.replace(language_share=1.0))
+    lay_out(settings := settings.replace(language_share=0.4))
     newsroom = Newsroom()
     articles = [newsroom.article(name) for name in ["quake", "wave"] * 5]
     articles += [newsroom.article(("quake", "wave"), words=120) for _ in range(60)]

@@ -207,7 +207,7 @@ def test_a_bad_article_among_many_leaves_all_untracked():
     [
         "the of and",
         "?!",
-        "x" * 900_000,
+        "a " + "x" * 900_000,
         "a." * 400_000,
         "🙂" * 50,
         "ﷺ " * 24_000 + "met Barack Obama",

@@ -1,4 +1,4 @@
-"""A broker that requires TLS, a client certificate or a password, and allows only what is granted."""
+"""A broker that requires TLS, a certificate or a password, and allows only what is granted."""
 
 import shlex
 import subprocess
@@ -41,7 +41,8 @@ def guarded(tmp_path_factory):
         f'user_{name}="{PASSWORD}"'
         for name in ("root", "least-agents", "least-publishers", "least-subscribers")
     )
-    modules = "org.apache.kafka.common.security"
+    plain = f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
+    scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
     properties = {
         "listeners": ",".join(listeners),
         "advertised.listeners": ",".join(listeners),
@@ -55,15 +56,15 @@ def guarded(tmp_path_factory):
         "ssl.principal.mapping.rules": "RULE:.*CN=agent.*/root/,DEFAULT",
         "listener.name.mutual.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
-        "listener.name.login.plain.sasl.jaas.config": f"{modules}.plain.PlainLoginModule required {users};",
-        "listener.name.login.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
+        "listener.name.login.plain.sasl.jaas.config": plain,
+        "listener.name.login.scram-sha-512.sasl.jaas.config": scram,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS;User:root",
     }
     with local_broker(folder, ports["PLAINTEXT"], properties) as broker:
         admin = connect(Settings(broker=broker.address))[0]
-        scram = kafka.ScramCredentialInfo(kafka.ScramMechanism.SCRAM_SHA_512, 4096)
-        upsertion = kafka.UserScramCredentialUpsertion("root", scram, PASSWORD.encode())
+        kind = kafka.ScramCredentialInfo(kafka.ScramMechanism.SCRAM_SHA_512, 4096)
+        upsertion = kafka.UserScramCredentialUpsertion("root", kind, PASSWORD.encode())
         done(admin.alter_user_scram_credentials([upsertion]))
         base = Settings(tls_ca=ca, state=str(folder / "state"))
         login = base.replace(

@@ -18,7 +18,7 @@ from tests.news import SAMPLE, Newsroom
 
 @pytest.fixture(scope="module")
 def events():
-    return Tracker().add_many(SAMPLE)
+    return Tracker(slice_tokens=2000).add_many(SAMPLE)
 
 
 def announce(settings, events, stamp=0):
@@ -92,7 +92,7 @@ def test_entity_and_topic_filters_give_the_events_of_the_stories_that_list_them(
 
 
 def test_a_story_filter_follows_a_merge():
-    newsroom, tracker = Newsroom(), Tracker(language_share=1.0)
+    newsroom, tracker = Newsroom(), Tracker(language_share=0.4)
     events = tracker.add_many(newsroom.article(name) for name in ["quake"] * 5 + ["wave"] * 2)
     events += tracker.add_many(newsroom.article(("quake", "wave"), words=120) for _ in range(60))
     at = [event.type for event in events].index("story.merged")
