@@ -45,7 +45,8 @@ def kafka_container():
         "transaction.state.log.min.isr": 1,
         "transaction.state.log.num.partitions": 1,
     }
-    container = DockerContainer(KAFKA_IMAGE).with_bind_ports(9094, (HOST, port))
+    container = DockerContainer(KAFKA_IMAGE)
+    container.ports["9094/tcp"] = HOST, port  # `with_bind_ports` would use every interface
     for name, value in properties.items():
         container.with_env(f"KAFKA_{name.upper().replace('.', '_')}", str(value))
 

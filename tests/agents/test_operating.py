@@ -96,7 +96,8 @@ def test_the_probes_fail_while_an_agent_is_stuck(settings):
             wait_until(lambda: "stuck" in get(settings, "/healthz")[1])
             assert get(settings, "/healthz")[0] == get(settings, "/readyz")[0] == 503
         finally:
-            with suppress(BrokenPipeError):
+            with snapshot.open("wb"):  # lets the read fail, and the next one succeed
+                snapshot.unlink()
                 snapshot.write_bytes(data)
         wait_until(lambda: get(settings, "/readyz")[0] == get(settings, "/healthz")[0] == 200)
 
@@ -152,6 +153,7 @@ def test_snapshots_go_to_an_object_store_and_are_pruned_there(settings, bucket):
         with agents(settings):
             events = events_after(settings, end)
         place = TopicPartition(f"{settings.prefix}.articles", 0, end)
-        admin.delete_records([place]).popitem()[1].result()  # so only a snapshot can serve
+        for removal in admin.delete_records([place]).values():
+            removal.result()  # so that only a snapshot can serve
     assert events == Tracker().add_many(SAMPLE)
     assert len(bucket.find("news/state")) == 6
