@@ -70,6 +70,7 @@ class ReadingApp(faust.App):
         # As of the last fetch.
         self.caught_up: set[int] = set()
         self.ends: dict[int, int] = {}
+        self.gaps: dict[int, tuple[int, int]] = {}  # offsets, read since the last record
         self.heard_at = 0.0  # when the broker last answered one, on the monotonic clock
         self.positions = positions
         self.gate: Gate | None = None
@@ -155,6 +156,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         except (NoOffsetForPartitionError, OffsetOutOfRangeError) as error:
             self.app.lost_place = isinstance(error, OffsetOutOfRangeError)
             return None
+        starts = dict(self._starts)
+        self._starts |= {TP(*place): records[-1].offset + 1 for place, records in fetched.items()}
         caught_up = {self.app.numbers[partition] for partition in sought if self._note(partition)}
         batches = []
         for place, records in fetched.items():
@@ -163,8 +166,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
                 Input(one.key, one.value, (one.timestamp or 0) / 1000, *partition, one.offset)
                 for one in records
             ]
-            batches.append(Batch(number, self._starts[partition], inputs, number in caught_up))
-            self._starts[partition] = inputs[-1].offset + 1
+            batches.append(Batch(number, starts[partition], inputs, number in caught_up))
         return Fetch(batches, caught_up)
 
     def _note(self, partition: TP) -> bool:
@@ -176,6 +178,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         silence = time.time() - state.timestamp / 1000
         self.app.heard_at = max(self.app.heard_at, time.monotonic() - silence)
         self.app.ends[self.app.numbers[partition]] = state.lso
+        self.app.gaps[self.app.numbers[partition]] = self._starts[partition], state.position
         return bool(state.position >= state.lso)
 
     def verify_event_path(self, now: float, tp: TP) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from prometheus_client import Counter, Gauge, Histogram
 
 from storywire.records.internal import Input
-from storywire.stages.base import Stage
+from storywire.stages.base import CLOCK, Stage
 from storywire.streams.checkpoints import Progress
 
 _BY_PARTITION = "agent", "partition"
@@ -29,6 +29,7 @@ _SNAPSHOT_TIME = Gauge(
 _OF_DESKS = {
     name: Gauge(f"storywire_{name}", meaning, ["partition", "desk"])
     for name, meaning in {
+        CLOCK: "The desk's time",
         "live_stories": "Stories that are active",
         "effective_sample_size": "Of the particle filter",
         "merge_held": "Records that wait for other input partitions",

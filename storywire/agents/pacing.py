@@ -10,6 +10,7 @@ from statistics import median_low
 
 import msgspec
 
+from storywire.records.dates import DAY
 from storywire.records.internal import Output, Pace, Reading, Unmerged, Watermark, Withdrawal
 from storywire.records.timeliness import MOST_LEAD, is_recent, leaves_behind, time_of
 from storywire.settings import Settings
@@ -52,7 +53,9 @@ class Pacer:
         for topic, key, value in outputs:
             if isinstance(value, Reading | Withdrawal):
                 self._trail.append((value.desk, moment := time_of(value, now)))
-                asked_at = asked_at if is_recent(moment, now) else now
+                # With a day to spare, since the merge judges by its own, later, wall time.
+                if isinstance(value, Withdrawal) or not is_recent(moment, now + DAY):
+                    asked_at = now
                 keys.add(key)
                 value = Unmerged(self._number, value)
             placed.append((Output(topic, key, value), BY_KEY))

@@ -1,14 +1,15 @@
 """What a partition's new owner starts from: the committed progress, and a stage to replay on."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
 from storywire.agents.roster import Agent
 from storywire.errors import SnapshotError, StorywireError
-from storywire.records.dates import parse_date
+from storywire.records.dates import parse_start
 from storywire.records.internal import Announced
 from storywire.records.public import Assignment, Redirect, Story
 from storywire.settings import Settings
@@ -27,15 +28,32 @@ class Restored(NamedTuple):
     position: int
 
 
-def first_progress(logs: Logs, settings: Settings, source: Source) -> Progress:
+def progress_of(
+    logs: Logs, settings: Settings, layout: Layout, source: Source, committed: Progress | None
+) -> Progress:
+    """The committed progress, if it belongs to this source; with none, the first."""
+    topic_id = layout.topic_ids[source.topic]
+    if committed is None:
+        offset = _first_offset(logs, settings, source)
+        return Progress(source, offset, offset, topic_id=topic_id)
+    if committed.source != source:
+        raise StorywireError(
+            f"{source} has taken the place of {committed.source}. Go back to the old input_topics, "
+            f"or {START_AGAIN}."
+        )
+    if committed.topic_id != topic_id:
+        raise StorywireError(f"{source.topic} was deleted and made again, so {START_AGAIN}.")
+    return committed
+
+
+def _first_offset(logs: Logs, settings: Settings, source: Source) -> int:
     """Under the prefix every record counts. The user's own topics are read from `start_from`."""
-    offset = 0
-    if source.topic in settings.input_topics:
-        if settings.start_from in ("beginning", "now"):
-            offset = logs.range_of(*source)[settings.start_from == "now"]
-        else:
-            offset = logs.offset_at(*source, parse_date(settings.start_from).timestamp())
-    return Progress(source, offset, offset)
+    if source.topic not in settings.input_topics:
+        return 0
+    start = parse_start(settings.start_from)
+    if isinstance(start, datetime):
+        return logs.offset_at(*source, start.timestamp())
+    return logs.range_of(*source)[start == "now"]
 
 
 def restore(
@@ -65,11 +83,14 @@ def restore(
     return restored
 
 
-def announced_view(logs: Logs, settings: Settings, layout: Layout, progress: Progress) -> Announced:
+def announced_view(
+    logs: Logs, settings: Settings, layout: Layout, progress: Progress, beat: Callable[[], object]
+) -> Announced:
     """What subscribers have been told about this partition's desks. Retention never takes it."""
 
     def table(topic: str) -> Iterator[tuple[str, str, bytes | None]]:
         for key, value in logs.whole(full_name(settings, topic), layout.partitions[topic]):
+            beat()  # this can take long, and must not look like being stuck
             desk, _, name = key.decode().partition("/")
             if desk in progress.announced:
                 yield desk, name, value

@@ -75,7 +75,7 @@ class AgentService:
                         await asyncio.wait_for(stop.wait(), _WATCH_SECONDS)
                 stop.set()
                 self._stopping.set()
-                await self._work(self._snapshot, True)
+                await self._work(self._keep_house, True)
         finally:
             stop.set()
             self._thread.shutdown()
@@ -122,7 +122,7 @@ class AgentService:
                 self._meters.show_lag(number, max(lag, 0))
         if is_idle and now - self._kept_house_at >= _HOUSEKEEPING_SECONDS:
             self._kept_house_at = now
-            await self._work(self._snapshot, False)
+            await self._work(self._keep_house, False)
         ticks = self._agent.reads_articles and self._idle_wait and is_idle
         if ticks and now - self._last_input >= self._idle_wait:
             self._last_input = now
@@ -145,7 +145,9 @@ class AgentService:
         return {number: worker.position for number, worker in self._workers.items()}
 
     def _open(self, number: int) -> None:
-        worker = Worker(self._settings, self._layout, self._agent, number, self._meters)
+        worker = Worker(
+            self._settings, self._layout, self._agent, number, self._meters, self._go_on
+        )
         self._workers[number], self._worked_at = worker, time.monotonic()
         name = self._agent.name
         _log.info("%s agent: partition %d from offset %d", name, number, worker.position)
@@ -155,7 +157,7 @@ class AgentService:
         if worker and batch.start > worker.position:
             self._app.must_seek = True  # a fetch was lost on its way here
         elif worker and not self._stopping.is_set():
-            self._attempt(batch.number, worker.handle, batch.records, batch.caught_up, self._go_on)
+            self._attempt(batch.number, worker.handle, batch.records, batch.caught_up)
             if batch.number in self._workers and not worker.is_replaying:
                 self._failing_since.pop(batch.number, None)
 
@@ -175,11 +177,13 @@ class AgentService:
         for number, worker in list(self._workers.items())[:1]:
             self._attempt(number, worker.tick)
 
-    def _snapshot(self, closing: bool) -> None:
+    def _keep_house(self, closing: bool) -> None:
         for number, worker in list(self._workers.items()):
             if number in self._app.caught_up and self._app.free.is_set():
                 self._failing_since.pop(number, None)
-            self._attempt(number, worker.snapshot_if_due, closing)
+            self._attempt(number, worker.pass_over, *self._app.gaps.get(number, (0, 0)))
+            if number in self._workers:
+                self._attempt(number, worker.snapshot_if_due, closing)
 
     def _attempt(self, number: int, job: Callable[..., None], *arguments: Any) -> None:
         """If the job fails, forget the worker: only what Kafka has committed counts."""

@@ -9,11 +9,12 @@ from storywire.agents.metrics import Meters
 from storywire.agents.pacing import Pacer
 from storywire.agents.roster import Agent
 from storywire.agents.screening import FirstRecords, fitted
-from storywire.errors import StoreError, StorywireError
+from storywire.errors import StoreError
 from storywire.records.internal import Input, Output, Tick
 from storywire.settings import Settings
+from storywire.stages.base import CLOCK
 from storywire.streams.checkpoints import BY_KEY, Checkpoints
-from storywire.streams.layout import START_AGAIN, Layout
+from storywire.streams.layout import Layout
 from storywire.streams.logs import Logs
 from storywire.streams.snapshots import SnapshotStore
 
@@ -33,8 +34,16 @@ class Worker:
     """After a `KafkaException` its state is ahead of the log, and it must be thrown away."""
 
     def __init__(
-        self, settings: Settings, layout: Layout, agent: Agent, number: int, meters: Meters
+        self,
+        settings: Settings,
+        layout: Layout,
+        agent: Agent,
+        number: int,
+        meters: Meters,
+        go_on: Callable[[], bool],
     ) -> None:
+        """`go_on` is called as the work proceeds, and answers whether more is wanted."""
+        self._go_on = go_on
         self._settings, self._layout, self._agent, self._number = settings, layout, agent, number
         self._name, self._meters = f"{agent.name}-{number}", meters
         self._store = SnapshotStore(settings.state, layout.cluster, settings.prefix, self._name)
@@ -45,12 +54,9 @@ class Worker:
         source = layout.sources[agent.name][number]
         with Logs(settings) as logs:
             committed = self._checkpoints.read(logs)
-            self.progress = progress = committed or recovery.first_progress(logs, settings, source)
-            if progress.source != source:
-                raise StorywireError(
-                    f"{self._name} was reading {progress.source}, not {source}. Go back to the old "
-                    f"input_topics, or {START_AGAIN}."
-                )
+            self.progress = progress = recovery.progress_of(
+                logs, settings, layout, source, committed
+            )
             self._stage, self.position = recovery.restore(
                 logs, settings, agent, progress, self._store
             )
@@ -75,13 +81,13 @@ class Worker:
     def is_replaying(self) -> bool:
         return self.position < self.progress.next_offset
 
-    def handle(self, records: Sequence[Input], caught_up: bool, go_on: Callable[[], bool]) -> None:
+    def handle(self, records: Sequence[Input], caught_up: bool) -> None:
         """Work through records that follow on from `position`. Earlier ones are skipped."""
         records = [record for record in records if record.offset >= self.position]
         replayed = sum(record.offset < self.progress.next_offset for record in records)
         if self.is_replaying:
             for start in range(0, replayed, _CHUNK):
-                if not go_on():
+                if not self._go_on():
                     return
                 self._process(records[start : min(start + _CHUNK, replayed)])
             if self.is_replaying and replayed == len(records):
@@ -93,12 +99,23 @@ class Worker:
         for start in range(replayed, len(records), _CHUNK):
             chunk, end = records[start : start + _CHUNK], min(start + _CHUNK, len(records))
             pending += self._screened(chunk, self._process(chunk))
-            stop = not go_on() or end == len(records)
+            stop = not self._go_on() or end == len(records)
             if stop or len(pending) >= _COMMIT_OUTPUTS or time.monotonic() > deadline:
                 self._commit(records[committed:end], pending, caught_up and end == len(records))
                 pending, committed, deadline = [], end, time.monotonic() + _COMMIT_SECONDS
             if stop:
                 return
+
+    def pass_over(self, start: int, end: int) -> None:
+        """These offsets hold no record, so it is no loss when retention takes them."""
+        if start <= self.position < end:
+            if self.is_replaying and end >= self.progress.next_offset:
+                self.position = self.progress.next_offset
+                self._resume()
+            self.position = end
+            if end > self.progress.next_offset:
+                self.progress.next_offset = end
+                self._checkpoints.commit([], self.progress)
 
     def mark(self) -> None:
         """Tell the merge that this partition holds nothing more."""
@@ -147,7 +164,9 @@ class Worker:
         if stage.announced != progress.announced:
             _log.warning("%s: replay gave other stories. Adopting those announced.", self._name)
             with Logs(self._settings) as logs:
-                view = recovery.announced_view(logs, self._settings, self._layout, progress)
+                view = recovery.announced_view(
+                    logs, self._settings, self._layout, progress, self._go_on
+                )
                 outputs = stage.adopt(view)
             self._owes_snapshot = True
             self._commit([], outputs, False)
@@ -166,6 +185,8 @@ class Worker:
                 for output in outputs
             ]
         progress.next_offset, progress.announced = self.position, self._stage.announced
+        clocks = [value for name, _, value in self._stage.gauges() if name == CLOCK]
+        progress.latest_clock = max(clocks, default=0.0)
         progress.records += len(records)
         progress.rejected += rejected
         self._checkpoints.commit(placed, progress)

@@ -11,11 +11,14 @@ from storywire.cli.display import err, out
 from storywire.cli.reading import Skipped, lines_of
 from storywire.errors import StorywireError
 from storywire.records.internal import Reading
+from storywire.settings import Settings
 
 _MOST_ARTICLES = 50_000
 
 
+@options.with_settings(*options.MODEL)
 def calibrate(
+    settings: Settings,
     files: options.Files,
     target: Annotated[
         Path, Option("--out", metavar="FILE", help="Where to write the fitted settings.")
@@ -24,19 +27,11 @@ def calibrate(
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Start from plain values, not the current settings.")
     ] = False,
-    granularity: options.Granularity = None,
-    pipeline: options.Pipeline = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Fit the model's parameters to the `story` labels of files. Each file is its own stream."""
     from storywire.evaluation import calibration, replay
     from storywire.stages.rules import at_granularity
 
-    settings = options.settings_of(
-        config, changes, granularity=granularity, pipeline=pipeline, seed=seed
-    )
     start = at_granularity(settings.model)
     options.check_writable(target, files)
     skipped, streams = Skipped(), []

@@ -4,16 +4,15 @@ from storywire.cli import options
 from storywire.cli.display import print_json_line
 from storywire.cli.reading import Skipped, lines_of
 from storywire.records.internal import Reading
+from storywire.settings import Settings
 
 
+@options.with_settings("pipeline")
 def entities(
+    settings: Settings,
     files: options.Files,
-    pipeline: options.Pipeline = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Print each article's named entities, as JSON Lines."""
-    settings = options.settings_of(config, changes, pipeline=pipeline)
     skipped = Skipped()
     with lines_of(files, "Reading", bar=not sys.stdout.isatty()) as lines:
         from storywire.stages.processes import cores_of, read_batches

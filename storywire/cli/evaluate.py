@@ -8,23 +8,18 @@ from storywire.cli import options
 from storywire.cli.display import counted, out, print_json_line
 from storywire.cli.reading import Skipped, track_files
 from storywire.errors import StorywireError
+from storywire.settings import Settings
 
 
+@options.with_settings(*options.MODEL)
 def evaluate(
+    settings: Settings,
     files: options.Files,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
-    granularity: options.Granularity = None,
-    pipeline: options.Pipeline = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Track a file, and score the stories against its `story` labels."""
     from storywire.evaluation.metrics import score
 
-    settings = options.settings_of(
-        config, changes, granularity=granularity, pipeline=pipeline, seed=seed
-    )
     skipped = Skipped()
     outcome = track_files(files, settings, skipped)
     if not outcome.labels:

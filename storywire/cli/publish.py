@@ -9,23 +9,21 @@ from storywire.cli.display import counted, err, out
 from storywire.cli.reading import Skipped, lines_of
 from storywire.errors import ArticleError
 from storywire.records.article import DEFAULT_DESK, parse_article
+from storywire.settings import Settings
 
 _ARCHIVE_FROM = 20  # old articles
 
 
+@options.with_settings(*options.KAFKA)
 def publish(
+    settings: Settings,
     files: options.Files,
-    broker: options.BrokerAddress = None,
     desk: Annotated[str | None, Option(help="The desk of articles that name none.")] = None,
-    prefix: options.Prefix = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Send the articles in files to Kafka."""
     from storywire.streams.backfill import Backfill
     from storywire.streams.publisher import Publisher
 
-    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
     skipped, sent, old = Skipped(), 0, 0
     if desk:
         parse_article({"title": "To check the desk's name", "desk": desk})

@@ -16,8 +16,9 @@ from storywire.settings import Settings
 _SHOWN_BYTES = 100
 
 
+@options.with_settings(*options.KAFKA)
 def rejected(
-    broker: options.BrokerAddress = None,
+    settings: Settings,
     reason: Annotated[str, Option(metavar="TEXT", help="Only those whose reason has this.")] = "",
     since: Annotated[str, Option(metavar="TIME", help="Only those rejected since then.")] = "",
     as_json: Annotated[bool, Option("--json", help="Print the records as JSON Lines.")] = False,
@@ -25,14 +26,10 @@ def rejected(
         bool, Option("--originals", help="Print the original bytes, to mend and publish.")
     ] = False,
     again: Annotated[bool, Option("--publish", help="Publish those that are now usable.")] = False,
-    prefix: options.Prefix = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """List the rejected records, or publish them again."""
     from storywire.streams.inspection import rejections
 
-    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
     everything = rejections(settings, parse_date(since).timestamp() if since else 0.0)
     chosen = (pair for pair in everything if reason.casefold() in pair[1].reason.casefold())
     if again:

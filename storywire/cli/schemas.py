@@ -5,19 +5,21 @@ from typing import Annotated
 from typer import Option
 
 from storywire.cli import options
+from storywire.settings import Settings
 
 
+@options.with_settings("prefix")
 def schemas(
+    settings: Settings,
     folder: Annotated[
         Path | None,
         Option("--out", metavar="DIR", help="Write it here, with a JSON Schema for each topic."),
     ] = None,
-    prefix: options.Prefix = None,
 ) -> None:
     """Print the AsyncAPI document of the topics."""
     from storywire.records.schemas import asyncapi, json_schemas
 
-    document = asyncapi(options.settings_of(None, None, prefix=prefix).prefix)
+    document = asyncapi(settings.prefix)
     if folder is None:
         print(json.dumps(document, indent=2))
         return

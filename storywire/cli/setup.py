@@ -4,22 +4,20 @@ from typer import Option
 
 from storywire.cli import options
 from storywire.cli.display import out
+from storywire.settings import Settings
 
 
+@options.with_settings(*options.KAFKA)
 def setup(
-    broker: options.BrokerAddress = None,
+    settings: Settings,
     only_print: Annotated[
         bool, Option("--print", help="Create nothing: list the topics and ACLs, as commands.")
     ] = False,
-    prefix: options.Prefix = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Create the topics, or print what to ask of a cluster's administrator."""
     from storywire.streams.layout import existing_topics, lay_out, wanted_topics
     from storywire.streams.rights import as_commands
 
-    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
     if only_print:
         # The cluster is needed only to count the partitions of the user's own topics.
         existing = existing_topics(settings) if settings.input_topics else {}

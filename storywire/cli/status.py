@@ -6,21 +6,20 @@ from typer import Option
 
 from storywire.cli import options
 from storywire.cli.display import counted, out, print_json_line
+from storywire.settings import Settings
 
 
+@options.with_settings(*options.KAFKA)
 def status(
-    broker: options.BrokerAddress = None,
+    settings: Settings,
     as_json: Annotated[
         bool, Option("--json", help="Print a JSON line for each partition.")
     ] = False,
-    prefix: options.Prefix = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Show each agent's lag, snapshot age and rejections."""
     from storywire.streams.inspection import standings
 
-    rows = standings(options.settings_of(config, changes, broker=broker, prefix=prefix))
+    rows = standings(settings)
     if as_json:
         for row in rows:
             print_json_line(row)

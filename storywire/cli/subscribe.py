@@ -5,10 +5,12 @@ from typer import Option
 
 from storywire.cli import options
 from storywire.cli.display import print_event, print_json_line
+from storywire.settings import Settings
 
 
+@options.with_settings(*options.KAFKA)
 def subscribe(
-    broker: options.BrokerAddress = None,
+    settings: Settings,
     as_json: Annotated[bool, Option("--json", help="Print events as JSON Lines.")] = False,
     start: Annotated[
         str, Option("--from", help="beginning, now, or a time at which events were announced.")
@@ -30,14 +32,10 @@ def subscribe(
     idle_timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="Stop when nothing has come for this long.")
     ] = None,
-    prefix: options.Prefix = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Print storyline events as they happen."""
     from storywire.streams import subscriber
 
-    settings = options.settings_of(config, changes, broker=broker, prefix=prefix)
     events = subscriber.subscribe(
         start=start,
         group=group,

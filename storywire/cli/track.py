@@ -7,24 +7,19 @@ from typer import Option
 from storywire.cli import options
 from storywire.cli.display import counted, out, print_stories
 from storywire.cli.reading import Skipped, track_files
+from storywire.settings import Settings
 
 
+@options.with_settings(*options.MODEL)
 def track(
+    settings: Settings,
     files: options.Files,
     assignments: Annotated[
         Path | None, Option(metavar="OUT", help="Write each article's story here, as JSON Lines.")
     ] = None,
     top: Annotated[int, Option(min=0, max=1000, help="How many stories to show.")] = 15,
-    granularity: options.Granularity = None,
-    pipeline: options.Pipeline = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Turn files into storylines in one process, with no broker."""
-    settings = options.settings_of(
-        config, changes, granularity=granularity, pipeline=pipeline, seed=seed
-    )
     if assignments:
         options.check_writable(assignments, files)
     skipped = Skipped()

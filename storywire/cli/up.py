@@ -1,5 +1,8 @@
 import time
 from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
 
 from storywire.cli import options
 from storywire.cli.display import out
@@ -8,37 +11,23 @@ from storywire.settings import Settings
 from storywire.storage import data_folder
 
 
+@options.with_settings(*options.AGENTS)
 def up(
-    broker: options.BrokerAddress = None,
+    settings: Settings,
+    broker: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Your own Kafka, instead of a local one.")
+    ] = None,
     port: options.Port = 9092,
     folder: options.BrokerFolder = None,
-    state: options.State = None,
-    prefix: options.Prefix = None,
-    metrics_port: options.MetricsPort = None,
-    granularity: options.Granularity = None,
-    pipeline: options.Pipeline = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    changes: options.Changes = None,
 ) -> None:
     """Run the agents, and a local Kafka unless a broker is given, until Ctrl-C."""
     from storywire.agents.stack import running_stack
 
-    settings = options.settings_of(
-        config,
-        changes,
-        broker=broker,
-        state=state,
-        prefix=prefix,
-        metrics_port=metrics_port,
-        granularity=granularity,
-        pipeline=pipeline,
-        seed=seed,
-    )
     start_logging(settings)
     if folder and not settings.state:
         settings = settings.replace(state=folder / "state")
     is_given = broker or settings.broker != Settings().broker
+    settings = settings.replace(broker=broker or settings.broker)
     kafka_folder = None if is_given else folder or data_folder() / "kafka"
     with suppress(KeyboardInterrupt), running_stack(settings, kafka_folder, port) as stack:
         flags = f"--broker {stack.settings.broker}"

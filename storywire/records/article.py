@@ -11,6 +11,7 @@ import msgspec
 
 from storywire.errors import ArticleError
 from storywire.records.dates import parse_date
+from storywire.records.field_map import lift_fields
 
 DEFAULT_DESK = "default"
 MAX_ARTICLE_BYTES = 1_000_000
@@ -100,11 +101,7 @@ def parse_article(
     """Check a record and fill in its id. Raises `ArticleError` with a plain reason."""
     fields = _decode(record if isinstance(record, bytes) else encode_article(record))
     if field_map:
-        mapped = {name: _at(fields, path) for name, path in field_map.items()}
-        for name, path in field_map.items():
-            if mapped[name] is not None:
-                _at(fields, path, remove=True)
-        fields |= {name: value for name, value in mapped.items() if value is not None}
+        lift_fields(fields, field_map, [key for keys in KEYS.values() for key in keys])
     taken = {name: _take(fields, keys) for name, keys in KEYS.items()}
     published = taken.pop("published_at")
     if isinstance(outlet := taken["source"], dict):  # NewsAPI's {"id": ..., "name": ...}
@@ -162,21 +159,6 @@ def _decode(record: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ArticleError("the record is not a JSON object")
     return fields
-
-
-def _at(fields: dict[str, Any], path: str, remove: bool = False) -> Any:
-    """The value of a key, or at the end of a path such as `data.items.0.title`."""
-    parent: Any = None
-    value: Any = fields
-    for step in [path] if path in fields else path.split("."):
-        parent = value
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    if remove and isinstance(parent, dict):  # or a long text would be carried twice
-        parent.pop(step, None)
-    return value
 
 
 def _take(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:

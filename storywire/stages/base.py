@@ -12,6 +12,7 @@ from storywire.records.internal import Announced, Numbering, Output
 from storywire.settings import ModelSettings
 from storywire.stages import snapshot
 
+CLOCK = "clock_timestamp_seconds"  # the name of a gauge
 _BATCH = 64
 
 

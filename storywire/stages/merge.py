@@ -18,14 +18,15 @@ _MOST_HELD_BYTES = 200_000_000
 _LOOKAHEAD = 8  # so that one date in the future does not hold up its lane
 _ABSENCE = 4 * MOST_LEAD  # records, after which a partition counts as not carrying a desk
 
+_decode = msgspec.json.Decoder(Reading | Withdrawal).decode
 _Turn = tuple[float, float]  # when it was published, and when Kafka got it
 
 
 class _Held(msgspec.Struct, array_like=True, gc=False):
     number: int  # in order of arrival
     time: float
-    size: int
-    record: Reading | Withdrawal
+    received_at: float
+    record: bytes  # as JSON, since metadata can hold numbers that MessagePack cannot
 
 
 class _Lane(msgspec.Struct):
@@ -35,9 +36,7 @@ class _Lane(msgspec.Struct):
 
     def take_turn(self) -> None:
         if self.held:
-            first = self.held[0].record
-            received = first.received_at if isinstance(first, Reading) else 0.0
-            self.turn = min(one.time for one in self.held[:_LOOKAHEAD]), received
+            self.turn = min(one.time for one in self.held[:_LOOKAHEAD]), self.held[0].received_at
 
 
 class _Source(msgspec.Struct):
@@ -57,13 +56,14 @@ class Merge(msgspec.Struct):
         """Hold a record. If that passes a limit, earlier ones are released out of turn."""
         record = arrival.record
         lane = self.desks.setdefault(record.desk, {}).setdefault(arrival.partition, _Lane())
-        size = len(msgspec.json.encode(record))
-        lane.held.append(_Held(self.arrivals, time_of(record, self.wall_time), size, record))
+        encoded, time = msgspec.json.encode(record), time_of(record, self.wall_time)
+        received_at = record.received_at if isinstance(record, Reading) else 0.0
+        lane.held.append(_Held(self.arrivals, time, received_at, encoded))
         lane.absent_for = 0
         if len(lane.held) <= _LOOKAHEAD:
             lane.take_turn()
         self.arrivals += 1
-        self.held, self.held_bytes = self.held + 1, self.held_bytes + size
+        self.held, self.held_bytes = self.held + 1, self.held_bytes + len(encoded)
         while self.held > MOST_HELD or self.held_bytes > _MOST_HELD_BYTES:
             fullest = max(self.desks.values(), key=lambda lanes: sum(map(_length, lanes.values())))
             yield self._release(fullest[_in_turn(fullest)[0][1]])
@@ -106,8 +106,9 @@ class Merge(msgspec.Struct):
     def _release(self, lane: _Lane) -> Reading | Withdrawal:
         first = lane.held.pop(0)
         lane.take_turn()
-        self.held, self.held_bytes = self.held - 1, self.held_bytes - first.size
-        return first.record
+        self.held, self.held_bytes = self.held - 1, self.held_bytes - len(first.record)
+        record: Reading | Withdrawal = _decode(first.record)
+        return record
 
 
 def _length(lane: _Lane) -> int:

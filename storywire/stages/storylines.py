@@ -8,34 +8,16 @@ import msgspec
 
 from storywire.models.particles import NO_STORY
 from storywire.models.partition import MERGED, SPLIT
-from storywire.models.storylines import StorylineModel
 from storywire.records.article import desk_key
-from storywire.records.dates import DAY, HOUR
+from storywire.records.dates import HOUR
 from storywire.records.internal import Announced, Mixed, Numbering, Output, Pause, Withdrawal
 from storywire.settings import ModelSettings
 from storywire.stages import adoption, rules, surges
-from storywire.stages.base import Stage, StageState, stable_hash
+from storywire.stages.base import CLOCK, Stage, stable_hash
 from storywire.stages.desk_state import DeskState
+from storywire.stages.desks import LATE_SHARE, StorylineState
 from storywire.stages.ledger import Ledger
 from storywire.stages.story import Member, StoryState, Text
-
-_LATE_SHARE = 4  # late articles may take up a quarter of the horizon
-_STRAYS = 100  # articles from beyond the horizon, before they count as an archive
-
-
-class StorylineState(StageState):
-    desks: dict[str, DeskState] = {}
-    # A desk's second set of stories, for an old archive that would crowd out the live ones.
-    annexes: dict[str, DeskState] = {}
-
-    def parts_of(self, desk: str) -> list[DeskState]:
-        return [table[desk] for table in (self.desks, self.annexes) if desk in table]
-
-    def part_with(self, desk: str, article_id: str) -> DeskState | None:
-        for part in self.parts_of(desk):
-            if article_id in part.articles:
-                return part
-        return None
 
 
 class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
@@ -48,7 +30,7 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
     def reconfigure(self, settings: ModelSettings) -> None:
         super().reconfigure(settings)
         self._weighting, self._rules = rules.weighting_of(settings), rules.rules_of(settings)
-        horizon = settings.horizon_articles // _LATE_SHARE
+        horizon = settings.horizon_articles // LATE_SHARE
         self._annex_settings = msgspec.structs.replace(settings, horizon_articles=horizon)
         shape = rules.shape_of(settings)
         for desk in self._parts:
@@ -68,6 +50,7 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
 
     def gauges(self) -> Iterator[tuple[str, str, float]]:
         for name, desk in self.state.desks.items():
+            yield CLOCK, name, desk.now
             yield "live_stories", name, len(desk.active)
             yield "effective_sample_size", name, desk.model.effective_sample_size
 
@@ -83,7 +66,7 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
         state, outputs = self.state, list[Output]()
         for record in records:
             if isinstance(record, Mixed):
-                desk = self._part_for(record)
+                desk = state.part_for(record)
                 outputs += self._on(desk, self._track, record)
                 annex = state.annexes.get(record.desk)
                 if annex and (annex.due or annex.rewrites or annex.flushed_at < desk.flushed_at):
@@ -111,30 +94,6 @@ class StorylineStage(Stage[Mixed | Withdrawal | Pause, StorylineState]):
         job(ledger, subject)
         desk.take_over_numbering(part)
         return ledger.tell.outputs
-
-    def _part_for(self, article: Mixed) -> DeskState:
-        state, settings = self.state, self.state.settings
-        if holder := state.part_with(article.desk, article.article_id):
-            return holder
-        desk, lateness = self._opened(state.desks, article), article.now - article.time
-        if lateness <= settings.late_hours * HOUR:
-            desk.late_load = max(desk.late_load - 1, 0)
-            return desk
-        room, load = settings.horizon_articles / _LATE_SHARE, 1.0
-        if lateness > settings.horizon_days * DAY:
-            room, load = room / 2, max(room / 2 / _STRAYS, 1)
-        if desk.late_load + load > room:
-            return self._opened(state.annexes, article)
-        desk.late_load += load
-        return desk
-
-    def _opened(self, table: dict[str, DeskState], article: Mixed) -> DeskState:
-        if article.desk not in table:
-            settings = self.state.settings
-            seed = settings.seed + stable_hash(article.desk)
-            model = StorylineModel.start(rules.shape_of(settings), seed)
-            table[article.desk] = DeskState(article.desk, model, article.now)
-        return table[article.desk]
 
     def _pause(self, ledger: Ledger, now: float, is_idle: bool = False) -> None:
         if now != ledger.desk.now:

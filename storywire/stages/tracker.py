@@ -20,8 +20,9 @@ from storywire.records.public import Event, Rejection, Story
 from storywire.settings import Settings, settings_from
 from storywire.stages import snapshot
 from storywire.stages.base import batched
+from storywire.stages.desks import StorylineState
 from storywire.stages.entities import EntityStage, EntityState
-from storywire.stages.storylines import StorylineStage, StorylineState
+from storywire.stages.storylines import StorylineStage
 from storywire.stages.summaries import summarise
 from storywire.stages.topics import TopicStage, TopicState
 from storywire.storage import write_atomically

@@ -7,7 +7,6 @@ import msgspec
 from confluent_kafka import TopicPartition
 
 from storywire.records.article import Article
-from storywire.records.public import Event
 from storywire.records.timeliness import is_long_ago, is_recent
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name, progress_topic
@@ -23,7 +22,8 @@ class Backfill:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._old = 0
-        self._progress: Tail | None = None
+        self._is_live = self._agents_stopped = False
+        self._tails: dict[str, Tail] = {}
         self._read_to: dict[int, int] = {}
         self._consumer = new_consumer(settings, {})
 
@@ -33,31 +33,29 @@ class Backfill:
         if published is None or not is_long_ago(published.timestamp(), time.time()):
             return False
         self._old += 1
-        if self._old == _STEP and self._has_live_desk():
-            self._progress = Tail(self._settings, progress_topic("entities"))
-        if self._progress and self._old % _STEP == 0:
-            flush()
-            if not self._wait_for_agents(self._progress):
-                self._progress.close()
-                self._progress = None
+        if self._old % _STEP == 0 and not self._agents_stopped:
+            clocks = [progress.latest_clock for progress in self._news_of("storylines").values()]
+            self._is_live |= is_recent(max(clocks, default=0), time.time())
+            if self._is_live:
+                flush()
+                self._agents_stopped = not self._wait_for_agents()
         return True
 
     def close(self) -> None:
         self._consumer.close()
-        if self._progress:
-            self._progress.close()
+        for tail in self._tails.values():
+            tail.close()
 
-    def _has_live_desk(self) -> bool:
-        events = Tail(self._settings, "events")
-        latest = [msgspec.json.decode(value, type=Event) for value in events.news().values()]
-        events.close()
-        return any(is_recent(event.time.timestamp(), time.time()) for event in latest)
+    def _news_of(self, agent: str) -> dict[int, Progress]:
+        if agent not in self._tails:
+            self._tails[agent] = Tail(self._settings, progress_topic(agent))
+        values = self._tails[agent].news().items()
+        return {number: msgspec.json.decode(value, type=Progress) for number, value in values}
 
-    def _wait_for_agents(self, progress: Tail) -> bool:
+    def _wait_for_agents(self) -> bool:
         topic, moved = full_name(self._settings, "articles"), time.monotonic()
         while time.monotonic() - moved < _PATIENCE_SECONDS:
-            for number, value in progress.news().items():
-                latest = msgspec.json.decode(value, type=Progress)
+            for number, latest in self._news_of("entities").items():
                 offset = latest.next_offset
                 if latest.source.topic == topic and offset != self._read_to.get(number):
                     self._read_to[number], moved = offset, time.monotonic()

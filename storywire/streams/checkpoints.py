@@ -26,6 +26,8 @@ class Progress(Versioned):
     pace: Pace | None = None
     records: int = 0
     rejected: int = 0
+    topic_id: str = ""  # of the source
+    latest_clock: float = 0.0  # of its desks
 
 
 def last_progress(logs: Logs, settings: Settings, agent: str, number: int) -> Progress | None:

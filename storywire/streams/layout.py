@@ -1,5 +1,6 @@
 """A run's topics as they are on the cluster, checked against what the agents need."""
 
+import time
 from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Layout(NamedTuple):
     run: str  # changes when story ids and sequence numbers start again
     partitions: dict[str, int]
     sources: dict[str, list[Source]]  # by agent; each has the progress partition of its place here
+    topic_ids: dict[str, str]  # of the sources
     largest_record: int
 
 
@@ -63,10 +65,12 @@ def lay_out(settings: Settings) -> Layout:
     existing = existing_topics(settings)
     wanted = wanted_topics(settings, existing)
     lost = [name for topic in wanted if (name := full_name(settings, topic)) not in existing]
-    events = full_name(settings, "events")
-    if lost and events in existing and _has_had_records(settings, events, existing[events]):
+    traces = {full_name(settings, topic) for topic in ("events", progress_topic("entities"))}
+    if lost and any(
+        _has_had_records(settings, name, existing[name]) for name in traces & existing.keys()
+    ):
         raise StorywireError(
-            f"{lost[0]} is gone, but stories were announced under this prefix. Restore it, or "
+            f"{lost[0]} is gone, but agents have run under this prefix. Restore it, or "
             f"{START_AGAIN}."
         )
     counts = ensure_topics(settings, wanted)
@@ -86,8 +90,11 @@ def lay_out(settings: Settings) -> Layout:
     if counts["internal.mixtures"] != counts["internal.entities"]:
         raise StorywireError("The two internal topics must have the same number of partitions.")
     admin, cluster = connect(settings)
-    run, limit = _run(admin, settings), _size_limit(admin, settings)
-    return Layout(str(cluster.cluster_id), run, counts, sources, limit)
+    # A topic that is deleted and made again has a new id. This one holds the storylines' counters.
+    counters = full_name(settings, progress_topic("storylines"))
+    ids = _topic_ids(admin, {counters, *(topic for read in sources.values() for topic, _ in read)})
+    run = f"{crc32(f'{counters} {ids[counters]}'.encode()):08x}"
+    return Layout(str(cluster.cluster_id), run, counts, sources, ids, _size_limit(admin, settings))
 
 
 def _has_had_records(settings: Settings, topic: str, partitions: int) -> bool:
@@ -96,11 +103,17 @@ def _has_had_records(settings: Settings, topic: str, partitions: int) -> bool:
         return any(consumer.get_watermark_offsets(place, REQUEST_SECONDS)[1] for place in places)
 
 
-def _run(admin: AdminClient, settings: Settings) -> str:
-    """From the id that Kafka gave the topic that holds the storyline agents' counters."""
-    name = full_name(settings, progress_topic("storylines"))
-    described = admin.describe_topics(TopicCollection([name]))[name].result()
-    return f"{crc32(f'{name} {described.topic_id}'.encode()):08x}"
+def _topic_ids(admin: AdminClient, names: set[str]) -> dict[str, str]:
+    """A new topic takes a moment to reach every broker."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while True:
+        described = admin.describe_topics(TopicCollection(list(names)))
+        try:
+            return {name: str(answer.result().topic_id) for name, answer in described.items()}
+        except KafkaException:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
 
 
 def _size_limit(admin: AdminClient, settings: Settings) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from storywire.settings import Settings
-from storywire.streams.catalogue import config_of, full_name
+from storywire.streams.catalogue import config_of, full_name, progress_topic
 
 
 class Right(NamedTuple):
@@ -25,7 +25,12 @@ def rights_of(settings: Settings) -> dict[str, list[Right]]:
             Right("transactional-id", prefix, "prefixed", ("Write",)),
             *(Right("topic", name, "literal", ("Read",)) for name in settings.input_topics),
         ],
-        "publishers": [Right("topic", full_name(settings, "articles"), "literal", ("Write",))],
+        "publishers": [
+            Right("topic", full_name(settings, "articles"), "literal", ("Write",)),
+            # To pace an archive.
+            Right("topic", full_name(settings, progress_topic("")), "prefixed", ("Read",)),
+            Right("group", f"{prefix}subscribers", "literal", ("Describe",)),
+        ],
         "subscribers": [
             Right("topic", events, "literal", ("Read",)),
             Right("group", f"{prefix}subscribers", "prefixed", ("Read",)),

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Generator
+import weakref
+from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -83,6 +85,34 @@ class EventReader:
         self.is_placed = True
 
 
+class Subscription(Iterator[Event]):
+    """It is closed when it ends, or when nothing refers to it any more."""
+
+    def __init__(
+        self, reader: EventReader, chosen: EventFilter, idle_timeout: float | None
+    ) -> None:
+        self._reader, self._chosen, self._idle_timeout = reader, chosen, idle_timeout
+        self._quiet_since: float | None = None
+        self.close = weakref.finalize(self, reader.close)
+
+    def __next__(self) -> Event:
+        while self.close.alive:
+            if event := self.poll():
+                return event
+        raise StopIteration
+
+    def poll(self) -> Event | None:
+        """A chosen event, if one comes within a moment."""
+        event, now = self._reader.poll(_POLL_SECONDS), time.monotonic()
+        if event or not self._reader.is_placed:
+            self._quiet_since = None
+        elif self._quiet_since is None:
+            self._quiet_since = now
+        elif self._idle_timeout is not None and now - self._quiet_since > self._idle_timeout:
+            self.close()
+        return event if event and self._chosen.passes(event) else None
+
+
 def subscribe(
     broker: str | None = None,
     *,
@@ -96,61 +126,25 @@ def subscribe(
     idle_timeout: float | None = None,
     settings: Settings | None = None,
     **overrides: Any,
-) -> Generator[Event, None, None]:
+) -> Subscription:
     """Committed events, in order within each desk.
 
     It goes on for ever, or until nothing has come for `idle_timeout` seconds.
     """
     chosen = EventFilter(types, desk, entities, topics, stories)
     settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
-    return _events(EventReader(settings, start, group), chosen, idle_timeout)
+    return Subscription(EventReader(settings, start, group), chosen, idle_timeout)
 
 
-async def subscribe_async(
-    broker: str | None = None,
-    *,
-    start: str | datetime = "beginning",
-    group: str = "",
-    types: Names = (),
-    desk: str | None = None,
-    entities: Names = (),
-    topics: Names = (),
-    stories: Names = (),
-    idle_timeout: float | None = None,
-    settings: Settings | None = None,
-    **overrides: Any,
-) -> AsyncGenerator[Event, None]:
+async def subscribe_async(broker: str | None = None, **options: Any) -> AsyncGenerator[Event, None]:
     """`subscribe` for `async for`. It connects when the first event is asked for."""
-    chosen = EventFilter(types, desk, entities, topics, stories)
-    settings = settings_from(settings, overrides | ({"broker": broker} if broker else {}))
     run, thread = asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1)
-    reader = await run(thread, EventReader, settings, start, group)
-    polls = _polls(reader, chosen, idle_timeout)
+    subscription = await run(thread, partial(subscribe, broker, **options))
     try:
-        while (event := await run(thread, next, polls, False)) is not False:
-            if isinstance(event, Event):
+        while subscription.close.alive:
+            if event := await run(thread, subscription.poll):
                 yield event
     finally:
-        closed = run(thread, reader.close)  # after any poll that a cancellation left running
+        closed = run(thread, subscription.close)  # after any poll that a cancellation left running
         thread.shutdown(wait=False)
         await asyncio.shield(closed)
-
-
-def _events(
-    reader: EventReader, chosen: EventFilter, idle_timeout: float | None
-) -> Generator[Event, None, None]:
-    with closing(reader):
-        yield from filter(None, _polls(reader, chosen, idle_timeout))
-
-
-def _polls(
-    reader: EventReader, chosen: EventFilter, idle_timeout: float | None
-) -> Generator[Event | None, None, None]:
-    heard = time.monotonic()
-    while True:
-        event = reader.poll(_POLL_SECONDS)
-        yield event if event and chosen.passes(event) else None
-        if event or not reader.is_placed:
-            heard = time.monotonic()
-        elif idle_timeout is not None and time.monotonic() - heard > idle_timeout:
-            return

@@ -57,6 +57,8 @@ def test_publish_keeps_an_archive_from_queueing_ahead_of_live_news(settings, tmp
     with agents(settings):
         produce(settings, [newsroom.article("live", published_at=datetime.now(UTC).isoformat())])
         events_after(settings, 1)
+        produce(settings, [newsroom.article("old", desk="other")])  # the last event is not live
+        events_after(settings, 2)
         result = storywire("publish", path, *flags(settings))
         assert len(read(settings, "internal.entities")) >= 2500
     assert "--desk archive" in result.stderr

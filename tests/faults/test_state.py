@@ -3,11 +3,12 @@
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from storywire import Tracker
@@ -17,7 +18,7 @@ from storywire.streams.inspection import standings
 from storywire.streams.layout import lay_out
 from tests.faults.scenarios import assert_promise_kept, flow, goes_on
 from tests.kafka import agents, events_after, flags, produce, read, storywire, wait_until
-from tests.news import SAMPLE
+from tests.news import SAMPLE, SAMPLE_FILE
 from tests.views import apply_events, compact
 
 # A release whose model differs, so that no replay can give what an earlier one announced.
@@ -87,12 +88,26 @@ def test_records_that_retention_took_before_they_were_read_are_refused(settings)
     assert "removed before they were read" in refusal(settings)
 
 
-def test_a_lost_progress_topic_is_refused(settings):
+@pytest.mark.parametrize("topic", ["internal.progress.storylines", "events", "articles"])
+def test_a_deleted_topic_is_refused(settings, topic):
     run_on(settings, SAMPLE[:5], 5)
     admin = AdminClient({"bootstrap.servers": settings.broker})
-    done(admin.delete_topics([name := f"{settings.prefix}.internal.progress.storylines"]))
+    done(admin.delete_topics([name := f"{settings.prefix}.{topic}"]))
     wait_until(lambda: name not in admin.list_topics().topics)
     assert f"{name} is gone" in refusal(settings)
+    if topic == "articles":  # a publisher makes it again, and passes the old offset
+        storywire("publish", SAMPLE_FILE, *flags(settings), check=True)
+        assert "deleted and made again" in refusal(settings)
+
+
+def test_retention_that_takes_only_what_was_read_and_its_markers_is_no_loss(settings):
+    produce(settings, SAMPLE[:70])
+    with agents(settings):
+        events_after(settings, 70)
+        time.sleep(1)
+    for topic in ("articles", "internal.entities", "internal.mixtures"):
+        remove_records(settings, topic, OFFSET_END)
+    assert run_on(settings, SAMPLE[70:], len(SAMPLE)) == Tracker().add_many(SAMPLE)
 
 
 def test_a_changed_partition_count_is_refused(settings):

@@ -92,3 +92,12 @@ def test_a_withdrawal_needs_the_articles_key():
     for key in (None, b"no-desk", b"sport/", b"\xff/x"):
         with pytest.raises(ArticleError, match="desk/id"):
             split_key(key)
+
+
+def test_a_field_map_reaches_into_the_record_and_leaves_borrowed_fields_in_place():
+    record = {"link": "https://a.example/b", "doc": {"parts": [{"words": "Text"}]}, "a.b": "Title"}
+    field_map = {"id": "link", "text": "doc.parts.0.words", "title": "a.b", "source": "doc.parts.7"}
+    article = parse_article(record, field_map)
+    assert (article.id, article.url) == (record["link"], record["link"])
+    assert (article.title, article.text, article.source) == ("Title", "Text", "")
+    assert article.metadata == {"doc": {"parts": [{}]}}

@@ -4,9 +4,10 @@ import random
 
 import pytest
 
+from storywire.agents.pacing import Pacer
 from storywire.records.article import Article
 from storywire.records.dates import DAY, from_seconds
-from storywire.records.internal import Reading, Terms, Unmerged, Watermark, Withdrawal
+from storywire.records.internal import Output, Reading, Terms, Unmerged, Watermark, Withdrawal
 from storywire.stages import snapshot
 from storywire.stages.merge import Merge
 
@@ -15,7 +16,9 @@ OLD = 1.3e9
 
 
 def reading(name, time, desk="default"):
-    article = Article(id=str(name), published_at=from_seconds(time), title="T", desk=desk)
+    article = Article(
+        id=str(name), published_at=from_seconds(time), title="T", desk=desk, metadata={"n": 10**30}
+    )
     return Reading(article, WALL, [], Terms(b"", "", b""))
 
 
@@ -78,3 +81,13 @@ def test_the_buffer_is_bounded_when_a_partition_never_speaks(monkeypatch):
     monkeypatch.setattr("storywire.stages.merge.MOST_HELD", 10)
     released = batch(merge := Merge(), 0, [reading(n, OLD + n) for n in range(25)], False)
     assert (released, merge.held) == (list(map(str, range(15))), 10)
+
+
+def test_a_withdrawal_asks_the_other_partitions_for_watermarks():
+    """After quiet days the merge takes it for old, and would hold live news behind it."""
+    withdrawing, idle = Pacer(0, 2, 1, None), Pacer(1, 2, 1, None)
+    assert idle.owes_watermark({})
+    idle.place([], True)
+    assert not idle.owes_watermark({0: withdrawing.pace.asked_at})
+    withdrawing.place([Output("internal.entities", b"default", Withdrawal("default", "1"))], True)
+    assert idle.owes_watermark({0: withdrawing.pace.asked_at})
