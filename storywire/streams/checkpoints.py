@@ -51,7 +51,8 @@ class Checkpoints:
                 "transaction.timeout.ms": REQUEST_SECONDS * 1000,
                 "queue.buffering.max.messages": 0,  # no limit: batches are bounded already
                 "batch.size": min(layout.largest_record, 1 << 20) * 9 // 10,
-                "retry.backoff.ms": 5,  # a transaction often waits for the last one's markers
+                "linger.ms": 0,
+                "retry.backoff.ms": 1,  # a transaction often waits for the last one's markers
             },
         )
         self._producer.init_transactions(REQUEST_SECONDS)
