@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from msgspec.json import decode
 
@@ -20,7 +21,13 @@ from storywire.evaluation.metrics import score
 from storywire.evaluation.outcome import Outcome
 from storywire.evaluation.runs import track_inputs
 from storywire.streams.broker import local_broker
-from storywire.streams.catalogue import INPUT_OF, ensure_topics, full_name, progress_topic
+from storywire.streams.catalogue import (
+    COMPACTED,
+    INPUT_OF,
+    ensure_topics,
+    full_name,
+    progress_topic,
+)
 from storywire.streams.checkpoints import Progress
 from storywire.streams.children import child
 from storywire.streams.clients import new_consumer, new_producer
@@ -73,6 +80,31 @@ def play(publisher, events, inputs):
 def seconds_through_kafka(inputs):
     with broker() as settings, product(settings) as ends:
         return timed(play, *ends, inputs)[1]
+
+
+def show_costs(data, name, articles):
+    """What each process spends on an article, for sizing."""
+
+    def seconds():
+        return {one: sum(one.cpu_times()[:2]) for one in psutil.Process().children()}
+
+    inputs = inputs_of(data, name, articles)
+    with broker() as settings, product(settings) as ends:
+        before = seconds()
+        play(*ends, inputs)
+        heading(f"{name} on Kafka", "Processor ms an article", "Memory, MB")
+        for process, spent in seconds().items():
+            role = "Broker" if process.name() == "java" else process.cmdline()[-1]
+            if role == "Broker" or role in INPUT_OF:
+                each = 1000 * (spent - before[process]) / len(inputs)
+                row(role, f"{each:.2f}", round(process.memory_info().rss / 1e6))
+        logs = list(Path(settings.state).glob(f"data/{settings.prefix}.*/*.log"))
+
+        compacted = [path for path in logs if path.parent.name.split(".")[1][:-2] in COMPACTED]
+        whole, kept = (
+            sum(path.stat().st_size for path in paths) / len(inputs) for paths in (logs, compacted)
+        )
+        print(f"\nDisk: {whole:,.0f} bytes an article, {kept:,.0f} of them in compacted topics.")
 
 
 def delays(inputs, send, arrivals):

@@ -122,6 +122,10 @@ def crowds(data):
         compare_crowds(name, staged(data, name)[1])
 
 
+def costs(data):
+    kafka.show_costs(data, "wire", ARTICLES)
+
+
 def latency(data):
     kafka.compare_latency(data, STREAMS)
 
@@ -151,7 +155,18 @@ def start_up(data):
             row(f"`{command.split()[0]}`", f"{seconds:.1f}", "yes" if heavy else "no")
 
 
-SECTIONS = rates, entities, topics, crowds, latency, partitions, lengths, full_horizon, start_up
+SECTIONS = (
+    rates,
+    entities,
+    topics,
+    crowds,
+    costs,
+    latency,
+    partitions,
+    lengths,
+    full_horizon,
+    start_up,
+)
 
 
 def main():

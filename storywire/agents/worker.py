@@ -205,6 +205,8 @@ class Worker:
             self._owes_snapshot = False
             self._store.prune(progress.snapshots)
         except StoreError as error:
+            if not (progress.records or progress.snapshots):  # it has never worked: a wrong setting
+                raise StorywireError(str(error)) from None
             _log.error("%s Going on without; a restart will replay more.", error)
             self._meters.snapshot_failures.inc()
             wait = max((time.monotonic() - started) / _SNAPSHOT_TIME_SHARE, _STORE_RETRY_SECONDS)

@@ -117,6 +117,11 @@ def test_a_changed_partition_count_is_refused(settings):
     assert "has 2 partitions, but had 1" in refusal(settings)
 
 
+def test_a_state_folder_that_never_worked_is_refused(settings):
+    Path(settings.state).write_text("a file")
+    assert "Cannot write snapshots" in refusal(settings)
+
+
 def test_up_gives_up_on_an_agent_that_keeps_refusing(settings):
     result = storywire("up", *flags(settings.replace(pipeline="/no/such/pipeline")))
     assert (result.returncode, "entities agent keeps ending" in result.stderr) == (1, True)
