@@ -9,7 +9,7 @@ from storywire.agents.metrics import Meters
 from storywire.agents.pacing import Pacer
 from storywire.agents.roster import Agent
 from storywire.agents.screening import FirstRecords, fitted
-from storywire.errors import StoreError
+from storywire.errors import StoreError, StorywireError
 from storywire.records.internal import Input, Output, Tick
 from storywire.settings import Settings
 from storywire.stages.base import CLOCK
