@@ -17,7 +17,7 @@ test: .venv/.installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
-# Both need corpora; see docs/benchmarks.md.
+# Both need corpora; see docs/accuracy.md.
 DATA ?= ../shared/data
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.speed $(DATA)

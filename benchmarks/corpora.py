@@ -1,5 +1,6 @@
-"""The corpora of docs/benchmarks.md, and tables of results."""
+"""The corpora of docs/accuracy.md, and tables of results."""
 
+import gc
 import time
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ def texts_and_days(inputs):
 
 
 def timed(job, *arguments, **options):
+    gc.freeze()  # or the job would pay for going over what the benchmark itself holds
     started = time.perf_counter()
     result = job(*arguments, **options)
     return result, time.perf_counter() - started

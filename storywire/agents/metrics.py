@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 from storywire.records.internal import Input
 from storywire.stages.base import CLOCK, Stage
 from storywire.streams.checkpoints import Progress
 
+disable_created_metrics()  # type: ignore[no-untyped-call]
 _BY_PARTITION = "agent", "partition"
 _RECORDS = Counter("storywire_records", "Input records whose outputs are committed", ["agent"])
 _REJECTIONS = Counter("storywire_rejections", "Records written to the rejected topic", ["agent"])

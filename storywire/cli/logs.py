@@ -19,6 +19,8 @@ class _NoEchoes(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         place = record.name, record.lineno
         if record.name.startswith("aiokafka"):
+            if "GroupCoordinatorNotAvailable" in record.getMessage():  # any new broker says so
+                return False
             if record.created - self._said.get(place, 0) < _ECHO_SECONDS:
                 return False
             self._said[place] = record.created

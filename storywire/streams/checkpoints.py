@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import msgspec
 
+from storywire.errors import StorywireError
 from storywire.records.internal import Numbering, Output, Pace
 from storywire.records.public import Versioned
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name, progress_topic
 from storywire.streams.clients import REQUEST_SECONDS, new_producer
-from storywire.streams.layout import Layout, Source
+from storywire.streams.layout import START_AGAIN, Layout, Source
 from storywire.streams.logs import Logs
 from storywire.streams.snapshots import SnapshotName
 
@@ -32,7 +33,13 @@ class Progress(Versioned):
 
 def last_progress(logs: Logs, settings: Settings, agent: str, number: int) -> Progress | None:
     value = logs.last_value(full_name(settings, progress_topic(agent)), number)
-    return msgspec.json.decode(value, type=Progress) if value else None
+    try:
+        return msgspec.json.decode(value, type=Progress) if value else None
+    except msgspec.DecodeError as error:
+        raise StorywireError(
+            f"The {agent} agent's progress is in no format that this release reads ({error}). "
+            f"Upgrade Storywire, or {START_AGAIN}."
+        ) from None
 
 
 class Checkpoints:
