@@ -92,11 +92,13 @@ class Field:
         """As of the last look, which was before the last fetch: that fetch can answer them."""
         return {number: pace.asked_at for number, pace in self._paces.items() if pace}
 
-    def too_far_ahead(self, own: Mapping[int, Pacer]) -> set[int]:
+    def too_far_ahead(self, own: Mapping[int, Pacer], caught_up: set[int]) -> set[int]:
         for number, value in self._tail.news().items():
             self._paces[number] = msgspec.json.decode(value, type=Progress).pace
             self._moved[number] = time.monotonic()
-        self._paces |= {number: pacer.pace for number, pacer in own.items()}
+        for number, pacer in own.items():
+            has_news = pacer.pace.caught_up and number not in caught_up
+            self._paces[number] = Pace(asked_at=pacer.pace.asked_at) if has_news else pacer.pace
         working = [
             pace
             for number, pace in self._paces.items()
@@ -115,7 +117,7 @@ class Field:
 def _leads(pace: Pace, other: Pace | None) -> bool:
     """Whether all of its latest records are later than where the other partition has got to."""
     now = time.time()
-    if other is None:
+    if other is None or not (other.caught_up or other.spans):  # it could hold anything
         return any(not is_recent(first, now) for first, _ in pace.spans.values())
     shared = [
         (span[0], other.spans[desk][1]) for desk, span in pace.spans.items() if desk in other.spans

@@ -171,7 +171,7 @@ class AgentService:
             if number in caught_up and worker.pacer and worker.pacer.owes_watermark(field.asks):
                 self._attempt(number, worker.mark)
         own = {number: one.pacer for number, one in self._workers.items() if one.pacer}
-        return field.too_far_ahead(own)
+        return field.too_far_ahead(own, caught_up)
 
     def _tick(self) -> None:
         for number, worker in list(self._workers.items())[:1]:

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from storywire.agents.pacing import Pacer
+from storywire.agents.pacing import Pacer, _leads
 from storywire.records.article import Article
 from storywire.records.dates import DAY, from_seconds
-from storywire.records.internal import Output, Reading, Terms, Unmerged, Watermark, Withdrawal
+from storywire.records.internal import Output, Pace, Reading, Terms, Unmerged, Watermark, Withdrawal
 from storywire.stages import snapshot
 from storywire.stages.merge import Merge
 
@@ -91,3 +91,10 @@ def test_a_withdrawal_asks_the_other_partitions_for_watermarks():
     assert not idle.owes_watermark({0: withdrawing.pace.asked_at})
     withdrawing.place([Output("internal.entities", b"default", Withdrawal("default", "1"))], True)
     assert idle.owes_watermark({0: withdrawing.pace.asked_at})
+
+
+def test_an_archive_waits_for_a_partition_that_has_not_shown_its_dates_yet():
+    ahead = Pace(False, {"default": (OLD + 10, OLD + 20)})
+    waited_for = [None, Pace(), Pace(False, {"default": (OLD, OLD + 5)})]
+    others = [Pace(True), Pace(False, {"default": (OLD, OLD + 15)}), Pace(False, {"b": (OLD, OLD)})]
+    assert [_leads(ahead, other) for other in waited_for + others] == [True] * 3 + [False] * 3
