@@ -11,6 +11,7 @@ from storywire.evaluation.metrics import score
 from storywire.records.internal import Input
 from storywire.stages.topics import TopicStage
 from storywire.streams.layout import lay_out
+from storywire.streams.logs import Logs
 from tests.kafka import agents, events_after, flags, produce, read, storywire
 from tests.news import Newsroom, corpus
 from tests.views import story_ids
@@ -41,13 +42,14 @@ def test_a_partition_that_runs_ahead_is_paused_and_the_merge_restores_the_order(
         produce(settings, part, partition=partition)
     with agents(settings):
         assert assigned(events_after(settings, 4500)) == [article["id"] for article in articles]
-    stage, most_held = TopicStage.start(settings.model), 0
-    for _, value in read(settings, "internal.entities", kind=msgspec.Raw):
-        record = AGENTS["topics"].decode(Input(None, bytes(value), 0.0))
-        if getattr(record, "partition", None) is not None:
-            list(stage._in_order([record]))
-        most_held = max(most_held, stage.state.merge.held)
-    assert most_held <= 3 * 1.5 * lead_of(3)
+    most_held = 0
+    with Logs(settings) as logs:
+        for number in range(3):
+            stage = TopicStage.start(settings.model)
+            for message in logs.records(f"{settings.prefix}.internal.entities", number):
+                list(stage._in_order([AGENTS["topics"].decode(Input(None, message.value(), 0))]))
+                most_held = max(most_held, stage.state.merge.held)
+    assert 0 < most_held <= 3 * 1.5 * lead_of(3)
 
 
 def test_publish_keeps_an_archive_from_queueing_ahead_of_live_news(settings, tmp_path):
