@@ -150,6 +150,7 @@ def bare_delays(settings, inputs):
                 None, bare_hop, args=(settings, *pair)
             )
             hop.start()
+            exits.callback(hop.join)
             exits.callback(hop.kill)
         producer, values = new_producer(settings, {"linger.ms": 0}), reader_of(settings, HOPS[-1])
 
