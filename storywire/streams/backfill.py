@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable
 
 import msgspec
-from confluent_kafka import TopicPartition
 
 from storywire.records.article import Article
 from storywire.records.timeliness import is_long_ago, is_recent
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name, progress_topic
 from storywire.streams.checkpoints import Progress
-from storywire.streams.clients import new_consumer
+from storywire.streams.logs import Logs
 from storywire.streams.tail import Tail
 
 _STEP = 250  # articles
@@ -25,7 +24,7 @@ class Backfill:
         self._is_live = self._agents_stopped = False
         self._tails: dict[str, Tail] = {}
         self._read_to: dict[int, int] = {}
-        self._consumer = new_consumer(settings, {})
+        self._logs = Logs(settings)
 
     def note(self, article: Article, flush: Callable[[], None]) -> bool:
         """True if the article is old. It may wait, if there is live news."""
@@ -42,7 +41,7 @@ class Backfill:
         return True
 
     def close(self) -> None:
-        self._consumer.close()
+        self._logs.close()
         for tail in self._tails.values():
             tail.close()
 
@@ -60,7 +59,7 @@ class Backfill:
                 if latest.source.topic == topic and offset != self._read_to.get(number):
                     self._read_to[number], moved = offset, time.monotonic()
             queued = sum(
-                self._consumer.get_watermark_offsets(TopicPartition(topic, number))[1] - offset
+                self._logs.range_of(topic, number)[1] - offset
                 for number, offset in self._read_to.items()
             )
             if queued <= 2 * _STEP:

@@ -2,8 +2,10 @@
 
 import logging
 import socket
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -22,6 +24,15 @@ _log = logging.getLogger("storywire.librdkafka")
 _log.addHandler(logging.NullHandler())
 _log.propagate = False
 
+Answer = TypeVar("Answer")
+
+_LEADERLESS = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_PARTITION,
+)
 _REFUSALS = {
     KafkaError._AUTHENTICATION: "refused the login. Check the sasl_ settings",
     KafkaError._SSL: "failed the TLS handshake. Check the tls settings",
@@ -66,6 +77,18 @@ def _is_listening(address: str) -> bool:
         socket.create_connection((parts.hostname, parts.port or 9092), 0.5).close()
         return True
     return False
+
+
+def once_led(request: Callable[[], Answer]) -> Answer:
+    """A partition has no leader for a moment when it is new, and when its broker fails."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while True:
+        try:
+            return request()
+        except KafkaException as error:
+            if error.args[0].code() not in _LEADERLESS or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def new_producer(settings: Settings, extra: dict[str, Any]) -> Producer:

@@ -1,12 +1,10 @@
 """A run's topics as they are on the cluster, checked against what the agents need."""
 
-import time
 from collections.abc import Mapping
-from contextlib import closing
 from typing import NamedTuple
 from zlib import crc32
 
-from confluent_kafka import KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 
 from storywire.errors import BrokerError, StorywireError
@@ -18,7 +16,8 @@ from storywire.streams.catalogue import (
     full_name,
     progress_topic,
 )
-from storywire.streams.clients import MAX_MESSAGE_BYTES, REQUEST_SECONDS, connect, new_consumer
+from storywire.streams.clients import MAX_MESSAGE_BYTES, connect, once_led
+from storywire.streams.logs import Logs
 
 START_AGAIN = "start again under another --prefix"
 _KAFKAS_USUAL_LIMIT = 1 << 20
@@ -92,28 +91,20 @@ def lay_out(settings: Settings) -> Layout:
     admin, cluster = connect(settings)
     # A topic that is deleted and made again has a new id. This one holds the storylines' counters.
     counters = full_name(settings, progress_topic("storylines"))
-    ids = _topic_ids(admin, {counters, *(topic for read in sources.values() for topic, _ in read)})
+    wanted_ids = {counters, *(topic for read in sources.values() for topic, _ in read)}
+    ids = once_led(lambda: _topic_ids(admin, wanted_ids))
     run = f"{crc32(f'{counters} {ids[counters]}'.encode()):08x}"
     return Layout(str(cluster.cluster_id), run, counts, sources, ids, _size_limit(admin, settings))
 
 
 def _has_had_records(settings: Settings, topic: str, partitions: int) -> bool:
-    with closing(new_consumer(settings, {})) as consumer:
-        places = (TopicPartition(topic, number) for number in range(partitions))
-        return any(consumer.get_watermark_offsets(place, REQUEST_SECONDS)[1] for place in places)
+    with Logs(settings) as logs:
+        return any(logs.range_of(topic, number)[1] for number in range(partitions))
 
 
 def _topic_ids(admin: AdminClient, names: set[str]) -> dict[str, str]:
-    """A new topic takes a moment to reach every broker."""
-    deadline = time.monotonic() + REQUEST_SECONDS
-    while True:
-        described = admin.describe_topics(TopicCollection(list(names)))
-        try:
-            return {name: str(answer.result().topic_id) for name, answer in described.items()}
-        except KafkaException:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
+    described = admin.describe_topics(TopicCollection(list(names)))
+    return {name: str(answer.result().topic_id) for name, answer in described.items()}
 
 
 def _size_limit(admin: AdminClient, settings: Settings) -> int:

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Self
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from storywire.settings import Settings
-from storywire.streams.clients import REQUEST_SECONDS, new_consumer
+from storywire.streams.clients import REQUEST_SECONDS, new_consumer, once_led
 
 _SETTLING_SECONDS = 90  # for a dead producer's transaction to be aborted
 
@@ -25,25 +26,30 @@ class Logs:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._committed.close()
         self._raw.close()
 
     def range_of(self, topic: str, partition: int) -> tuple[int, int]:
         """The first offset and the end, open transactions included."""
-        return self._raw.get_watermark_offsets(TopicPartition(topic, partition), REQUEST_SECONDS)
+        place = TopicPartition(topic, partition)
+        return once_led(lambda: self._raw.get_watermark_offsets(place, REQUEST_SECONDS))
 
     def offset_at(self, topic: str, partition: int, moment: float) -> int:
         """Of the first record that Kafka stamped at this time or later; else the end."""
         end = self.range_of(topic, partition)[1]
         asked = TopicPartition(topic, partition, max(int(moment * 1000), 0))
-        found = self._raw.offsets_for_times([asked], REQUEST_SECONDS)[0].offset
+        found = once_led(lambda: self._raw.offsets_for_times([asked], REQUEST_SECONDS))[0].offset
         return found if found >= 0 else end
 
     def settle(self, topic: str, partition: int) -> None:
         """Wait until every transaction that has written here is marked committed or aborted."""
         written, deadline = self.range_of(topic, partition)[1], time.monotonic() + _SETTLING_SECONDS
         place = TopicPartition(topic, partition)
-        while self._committed.get_watermark_offsets(place, REQUEST_SECONDS)[1] < written:
+        stable = partial(self._committed.get_watermark_offsets, place, REQUEST_SECONDS)
+        while once_led(stable)[1] < written:
             if time.monotonic() > deadline:
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
             time.sleep(0.05)

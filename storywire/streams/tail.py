@@ -3,11 +3,11 @@
 import time
 
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from storywire.settings import Settings
 from storywire.streams.catalogue import full_name
 from storywire.streams.clients import connect, new_consumer
+from storywire.streams.logs import Logs
 
 _REACH = 16  # offsets, since transactions' markers take some
 
@@ -16,19 +16,15 @@ class Tail:
     """A hint only: a partition is left out if it is missing, or has no record near its end."""
 
     def __init__(self, settings: Settings, topic: str) -> None:
-        name, (admin, cluster) = full_name(settings, topic), connect(settings)
+        name, cluster = full_name(settings, topic), connect(settings)[1]
         numbers = cluster.topics[name].partitions if name in cluster.topics else {}
-        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        wanted = {TopicPartition(name, number): latest for number in numbers}
-        ends = admin.list_offsets(wanted) if wanted else {}
+        with Logs(settings) as logs:
+            ends = {number: logs.range_of(name, number)[1] for number in numbers}
         self._consumer = new_consumer(
             settings, {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
         )
         self._consumer.assign(
-            [
-                TopicPartition(name, place.partition, max(end.result().offset - _REACH, 0))
-                for place, end in ends.items()
-            ]
+            [TopicPartition(name, n, max(end - _REACH, 0)) for n, end in ends.items()]
         )
         self._unread = set(numbers)
         self._ready_by = time.monotonic() + settings.connect_seconds

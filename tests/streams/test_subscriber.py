@@ -34,6 +34,10 @@ def chosen(events, types=(), desk=None, entities=(), topics=(), stories=()):
     return list(filter(EventFilter(types, desk, entities, topics, stories).passes, events))
 
 
+def test_a_subscriber_waits_for_the_leaders_of_a_topic_that_it_has_just_made(settings):
+    assert list(subscribe(settings=settings, partitions=60, start="now", idle_timeout=0)) == []
+
+
 def test_a_subscriber_starts_from_a_time(settings, events):
     announce(settings, events[:10], time.time() - 7200)
     announce(settings, events[10:20])
