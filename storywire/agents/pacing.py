@@ -49,6 +49,8 @@ class Pacer:
     def place(self, outputs: list[Output], caught_up: bool) -> list[tuple[Output, int]]:
         """A batch's outputs and then its watermarks, each with its partition."""
         now, asked_at = time.time(), self.pace.asked_at
+        if not caught_up:
+            asked_at = now
         placed, keys = [], set()
         for topic, key, value in outputs:
             if isinstance(value, Reading | Withdrawal):

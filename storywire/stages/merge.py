@@ -89,11 +89,15 @@ class Merge(msgspec.Struct):
         for turn, number in waiting[:1] + recent[:1]:
             others = (other for other in range(len(self.sources)) if other != number)
             arrival = lanes[number].held[0].number
-            if not any(self._holds_up(other, lanes.get(other), turn, arrival) for other in others):
+            # A backlog in one partition means that the others may have more than they have said.
+            is_live = self.sources[number].caught_up and is_recent(turn[0], self.wall_time)
+            if not any(self._holds_up(n, lanes.get(n), turn, arrival, is_live) for n in others):
                 return lanes[number]
         return None
 
-    def _holds_up(self, partition: int, lane: _Lane | None, turn: _Turn, arrival: int) -> bool:
+    def _holds_up(
+        self, partition: int, lane: _Lane | None, turn: _Turn, arrival: int, is_live: bool
+    ) -> bool:
         if lane and lane.turn and leaves_behind(turn[0], lane.turn[0], self.wall_time):
             return False
         if lane and lane.held and lane.turn:
@@ -101,7 +105,7 @@ class Merge(msgspec.Struct):
         source = self.sources[partition]
         if source.caught_up_after > arrival or (lane and lane.absent_for >= _ABSENCE):
             return False
-        return not (source.caught_up and is_recent(turn[0], self.wall_time))
+        return not (source.caught_up and is_live)
 
     def _release(self, lane: _Lane) -> Reading | Withdrawal:
         first = lane.held.pop(0)

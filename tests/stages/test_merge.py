@@ -56,6 +56,13 @@ def test_live_news_does_not_wait_for_an_idle_partition_but_an_archive_does():
     assert batch(merge, 1, [], True) == ["old"]
 
 
+def test_a_backlog_of_recent_news_waits_for_an_idle_partitions_next_word():
+    merge = Merge()
+    batch(merge, 1, [], True)
+    assert batch(merge, 0, [reading("second", WALL - 60)], False) == []
+    assert batch(merge, 1, [reading("first", WALL - 90)], True) == ["first", "second"]
+
+
 def test_live_news_passes_an_archive_in_another_partition():
     merge = Merge()
     batch(merge, 2, [], True, 3)
