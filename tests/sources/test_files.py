@@ -50,7 +50,7 @@ def test_a_bad_line_spoils_no_other(tmp_path, line, reason):
     ("data", "message"),
     [
         (json.dumps(ARTICLES, indent=1).encode(), "not JSON Lines"),
-        (gzip.compress(TEXT.encode())[:-9], "Cannot read"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], "Cannot read"),
         (b"\x28\xb5\x2f\xfd broken zstd", "Cannot read"),
     ],
 )
