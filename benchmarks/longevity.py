@@ -7,10 +7,11 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import msgspec
 
-from benchmarks.corpora import heading, inputs_of, row, timed
+from benchmarks.corpora import heading, inputs_of, row
 from storywire import Tracker
 from storywire.records.internal import Input
 from storywire.stages.base import batched
@@ -50,10 +51,10 @@ def live(data, name, lengths, horizon, folder):
 
 
 def restart(path):
-    """Loading a snapshot and tracking one article. The libraries are loaded beforehand."""
+    """The processor time to load a snapshot and track one article, with the libraries loaded."""
     article = {"title": "Angela Merkel visits Paris"}
     Tracker().add(article)
-    return min(timed(lambda: Tracker.load(path).add(article))[1] for _ in range(3))
+    return min(repeat(lambda: Tracker.load(path).add(article), timer=time.process_time, number=1))
 
 
 def apart(job, *arguments):
