@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from storywire.records.internal import (
-    Input,
-    Mixed,
-    Pause,
-    Reading,
-    Tick,
-    Unmerged,
-    Watermark,
-    Withdrawal,
-)
+from storywire.records.internal import Input, Mixed, Pause, TopicInput, Withdrawal
 
 if TYPE_CHECKING:
     from storywire.stages.base import Stage
@@ -47,7 +38,7 @@ AGENTS = {
     agent.name: agent
     for agent in (
         Agent("entities", "EntityStage", lambda record: record),
-        Agent("topics", "TopicStage", _json(Reading | Withdrawal | Tick | Unmerged | Watermark)),
+        Agent("topics", "TopicStage", _json(TopicInput)),
         Agent("storylines", "StorylineStage", _json(Mixed | Withdrawal | Pause)),
     )
 }

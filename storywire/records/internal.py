@@ -109,6 +109,9 @@ class Pause(Versioned, tag="pause"):
     clocks: dict[str, float]
 
 
+TopicInput = Reading | Withdrawal | Tick | Unmerged | Watermark
+
+
 class Input(NamedTuple):
     """A record of the articles topic, as received."""
 

@@ -22,6 +22,7 @@ from storywire.records.internal import (
     Pause,
     Reading,
     Tick,
+    TopicInput,
     Unmerged,
     Watermark,
     Withdrawal,
@@ -86,9 +87,6 @@ class TopicDesk(msgspec.Struct):
 class TopicState(StageState):
     desks: dict[str, TopicDesk] = {}
     merge: Merge = msgspec.field(default_factory=Merge)
-
-
-TopicInput = Reading | Withdrawal | Tick | Unmerged | Watermark
 
 
 class TopicStage(Stage[TopicInput, TopicState]):
